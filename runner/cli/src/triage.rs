@@ -45,10 +45,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     let history = History::read(&args.records)?;
     let (folder, files) = args.read_expectations(&history)?;
-    let vocabulary = history.vocabulary().map(|known| {
-        known.with_device_features(harness_kernels::features().into_iter().map(str::to_owned))
-    });
-    Expectations::parse(&files, vocabulary.as_ref())?;
+    Expectations::parse(&files, history.vocabulary().as_ref())?;
     let triage = Triage::of(&history, args.label.as_deref(), &folder, &files)?;
 
     // The reports come first, so that an error in one leaves the expectations as they were.

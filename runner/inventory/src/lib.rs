@@ -12,6 +12,7 @@ pub mod probe;
 pub mod readers;
 mod selector;
 mod stacks;
+mod vocabulary;
 
 pub use address::{Address, locate};
 pub use census::{Census, Inventory, NamedDevice, Request, read_inventory};
@@ -19,3 +20,4 @@ pub use masks::run_environment;
 pub use member::{Lister, Member};
 pub use selector::Selection;
 pub use stacks::Stack;
+pub use vocabulary::vocabulary;

@@ -23,14 +23,10 @@ pub struct OwnSuite<'a> {
 
 impl<'a> OwnSuite<'a> {
     pub fn new(found: &'a Found, features: &[String], devices: &[Device]) -> Self {
-        let vocabulary = Vocabulary::new(
-            found.suite.feature_names().chain(features.iter().cloned()),
-            devices,
-        )
-        .with_device_features(harness_kernels::features().into_iter().map(str::to_owned));
+        let names = found.suite.feature_names().chain(features.iter().cloned());
         Self {
             found,
-            vocabulary,
+            vocabulary: harness_inventory::vocabulary(names, devices),
             devices: devices.iter().map(DeviceFacts::of).collect(),
         }
     }

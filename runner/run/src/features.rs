@@ -69,11 +69,10 @@ pub(crate) fn of_any_device(members: &[Arc<Member>]) -> impl Iterator<Item = Str
 }
 
 pub(crate) fn vocabulary(suite: &Suite, added: &[String], members: &[Arc<Member>]) -> Vocabulary {
-    Vocabulary::new(
+    harness_inventory::vocabulary(
         suite.feature_names().chain(added.iter().cloned()),
         members.iter().map(|member| &*member.device),
     )
-    .with_device_features(harness_kernels::features().into_iter().map(str::to_owned))
 }
 
 /// `--feature` may bring a new name, but one that is nearly a suite's is a slip.
