@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use harness_lit::{Loaded, Source};
+use harness_lit::{Directives, Loaded};
 use harness_model::{Diagnostic, Place, text};
 use harness_suite::{
     Condition, Expression, FILE_LIMIT, Script, Vocabulary, misspelt_lit_directive,
 };
-use regex::Regex;
 
 use crate::check_lines;
 use crate::conditions::Conditions;
@@ -19,12 +17,6 @@ const ELSEWHERE: &str = "system- target= target- host- native asserts shell linu
     hwasan valgrind vg_leak long_tests expensive_checks zlib zstd \
     x86 i386 i686 amd64 arm aarch64 ppc powerpc s390 riscv mips sparc loongarch";
 
-static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    let keywords =
-        r"(RUN:|XFAIL:|REQUIRES:|UNSUPPORTED:|ALLOW_RETRIES:|DEFINE:|REDEFINE:|END\.)(.*)";
-    Regex::new(keywords).expect("a valid pattern")
-});
-
 /// Tests of other formats are left alone, since those have directives and features of their own.
 pub fn lit_findings(loaded: &Loaded) -> Vec<Diagnostic> {
     let configs = loaded
@@ -32,25 +24,19 @@ pub fn lit_findings(loaded: &Loaded) -> Vec<Diagnostic> {
         .iter()
         .filter_map(|file| text::read(file, FILE_LIMIT).ok());
     let configs: String = configs.collect();
-    let of_test = |Source {
-                       suite,
-                       path,
-                       text,
-                       features,
-                       is_shtest,
-                   }| {
+    let sources = loaded.sources().filter(|source| source.is_shtest);
+    let findings = sources.map(|source| {
         let suite = Surroundings {
-            features,
+            features: source.features,
             configs: &configs,
-            substitutions: &suite.substitutions,
+            substitutions: &source.suite.substitutions,
         };
-        match text {
-            _ if !is_shtest => Vec::new(),
-            Ok(source) => suite.findings(&path, &source),
-            Err(error) => vec![error],
-        }
-    };
-    loaded.sources().flat_map(of_test).collect()
+        let findings = source
+            .text
+            .and_then(|text| suite.findings(&source.path, &text));
+        findings.unwrap_or_else(|error| vec![error])
+    });
+    findings.flatten().collect()
 }
 
 struct Surroundings<'a> {
@@ -63,73 +49,63 @@ struct Surroundings<'a> {
 }
 
 impl Surroundings<'_> {
-    fn findings(&self, path: &Path, source: &str) -> Vec<Diagnostic> {
-        let mut test = Reading::new(path, Vocabulary::new(self.features.iter().cloned(), []));
-        let mut lines = (1..).zip(source.lines());
-        while let Some((number, line)) = lines.next() {
-            if let Some(end) = test.line(number, line) {
-                test.findings.extend(
-                    lines
-                        .any(|(_, line)| DIRECTIVE.is_match(line))
-                        .then_some(end)
-                        .flatten(),
-                );
-                break;
-            }
+    /// An error if lit would call the test UNRESOLVED for one of its directives.
+    fn findings(&self, path: &Path, source: &str) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let directives = Directives::parse(source.as_bytes())
+            .map_err(|(line, cause)| Diagnostic::new(cause).at(Place::line(path, line)))?;
+        let lines = Vec::from_iter(source.lines());
+        let (read, ignored) = lines.split_at(directives.end.unwrap_or(lines.len()));
+        let mut commands = Vec::from_iter(directives.script.iter().map(|line| line.text.clone()));
+        let script = conditions_of(path, read, &directives);
+
+        let mut findings = Vec::from_iter(accidental_end(path, read, ignored));
+        findings.extend(self.near_misses(path, read, &commands));
+        let stated = script
+            .requires
+            .iter()
+            .chain(&script.unsupported)
+            .chain(&script.xfail);
+        findings.extend(stated.filter_map(|condition| self.undefined(condition)));
+        let conditions = Conditions {
+            script: &script,
+            per_device: false,
+        };
+        findings.extend(conditions.idle_xfails());
+        if self.hides_filecheck(&commands) {
+            commands.push("FileCheck %hidden".to_owned());
         }
-        let Reading {
-            script,
-            mut commands,
-            mut findings,
-            misses,
-            ..
-        } = test;
+        findings.extend(check_lines::findings(path, source, &commands));
+        findings.extend(saved_oddly(path));
+        Ok(findings)
+    }
+
+    fn near_misses(&self, path: &Path, lines: &[&str], commands: &[String]) -> Vec<Diagnostic> {
+        let vocabulary = Vocabulary::new(self.features.iter().cloned(), []);
         // A word that a command names is a FileCheck prefix.
         let is_prefix = |word: &str| {
             word.len() > 3
                 && word == word.to_uppercase()
                 && commands.iter().any(|command| command.contains(word))
         };
-        findings.extend(
-            misses
-                .into_iter()
-                .filter(|(word, _)| !is_prefix(word))
-                .map(|(_, miss)| miss),
-        );
-        for condition in script
-            .requires
-            .iter()
-            .chain(&script.unsupported)
-            .chain(&script.xfail)
-        {
-            findings.extend(self.undefined(condition));
-        }
-        findings.extend(
-            Conditions {
-                script: &script,
-                per_device: false,
-            }
-            .idle_xfails(),
-        );
+        let others = (1..)
+            .zip(lines)
+            .filter(|(_, line)| !Directives::are_in(line));
+        let misses = others.filter_map(|(number, line)| {
+            let (span, error) = misspelt_lit_directive(line, &vocabulary)?;
+            (!is_prefix(&line[span.clone()]))
+                .then(|| error.at(Place::line(path, number).showing(line, span)))
+        });
+        misses.collect()
+    }
+
+    /// Whether a command runs FileCheck through a substitution of another name.
+    fn hides_filecheck(&self, commands: &[String]) -> bool {
         let runs_filecheck = |text: &str| text.to_ascii_lowercase().contains("filecheck");
-        let hiding = self
-            .substitutions
+        self.substitutions
             .iter()
-            .filter(|(name, value)| runs_filecheck(value) && !runs_filecheck(name));
-        let hides = |command: &String| {
-            hiding
-                .clone()
-                .any(|(name, _)| command.contains(&name.replace('\\', "")))
-        };
-        commands.extend(
-            commands
-                .iter()
-                .any(hides)
-                .then(|| "FileCheck %hidden".to_owned()),
-        );
-        findings.extend(check_lines::findings(path, source, &commands));
-        findings.extend(saved_oddly(path));
-        findings
+            .filter(|(name, value)| runs_filecheck(value) && !runs_filecheck(name))
+            .map(|(name, _)| name.replace('\\', ""))
+            .any(|name| commands.iter().any(|command| command.contains(&name)))
     }
 
     fn undefined(&self, condition: &Condition) -> Option<Diagnostic> {
@@ -174,76 +150,46 @@ impl Surroundings<'_> {
     }
 }
 
-struct Reading<'a> {
-    path: &'a Path,
-    vocabulary: Vocabulary,
-    /// Only its conditions are filled in.
-    script: Script,
-    commands: Vec<String>,
-    findings: Vec<Diagnostic>,
-    /// Each with its word.
-    misses: Vec<(String, Diagnostic)>,
+/// A script with only its conditions: those that our own language can say too.
+fn conditions_of(path: &Path, lines: &[&str], directives: &Directives) -> Script {
+    let lists = [
+        &directives.requires,
+        &directives.unsupported,
+        &directives.xfail,
+    ];
+    let [requires, unsupported, xfail] = lists.map(|items| {
+        let conditions = items.iter().filter_map(|item| {
+            let line = lines[item.line - 1];
+            // One that goes on in the next line is not whole in this.
+            let span = line
+                .rfind(&item.text)
+                .map_or(0..line.len(), |start| start..start + item.text.len());
+            Some(Condition {
+                expression: Expression::parse(&item.text).ok()?,
+                text: item.text.clone(),
+                place: Place::line(path, item.line).showing(line, span),
+            })
+        });
+        conditions.collect()
+    });
+    Script {
+        requires,
+        unsupported,
+        xfail,
+        ..Script::default()
+    }
 }
 
-impl<'a> Reading<'a> {
-    fn new(path: &'a Path, vocabulary: Vocabulary) -> Self {
-        let (script, commands, findings, misses) = Default::default();
-        Self {
-            path,
-            vocabulary,
-            script,
-            commands,
-            findings,
-            misses,
-        }
-    }
-
-    /// `Some` where lit stops reading, with a finding if it was not meant to.
-    fn line(&mut self, number: usize, line: &str) -> Option<Option<Diagnostic>> {
-        let place = |span| Place::line(self.path, number).showing(line, span);
-        let Some(found) = DIRECTIVE.captures(line) else {
-            let miss = misspelt_lit_directive(line, &self.vocabulary);
-            self.misses.extend(
-                miss.map(|(span, error)| (line[span.clone()].to_owned(), error.at(place(span)))),
-            );
-            return None;
-        };
-        let (keyword, value) = (found.get(1)?, found.get(2)?);
-        let list = match keyword.as_str() {
-            "END." if value.as_str().trim().is_empty() => {
-                let is_accident = line[..keyword.start()].ends_with(char::is_alphanumeric);
-                let error = Diagnostic::new(
-                    "lit reads this as `END.`, and ignores the directives after it",
-                );
-                return Some(
-                    is_accident.then(|| error.at(place(keyword.range())).hint("reword the line")),
-                );
-            }
-            "REQUIRES:" => &mut self.script.requires,
-            "UNSUPPORTED:" => &mut self.script.unsupported,
-            "XFAIL:" => &mut self.script.xfail,
-            _ => {
-                match self.commands.last_mut().filter(|last| last.ends_with('\\')) {
-                    Some(last) => {
-                        *last = format!("{} {}", last.trim_end_matches('\\'), value.as_str().trim())
-                    }
-                    None => self.commands.push(value.as_str().trim().to_owned()),
-                }
-                return None;
-            }
-        };
-        // What does not parse here is `*`, a continued line, or an error that a run reports.
-        for item in value.as_str().split(',').map(str::trim) {
-            let start = item.as_ptr() as usize - line.as_ptr() as usize;
-            let condition = |expression| Condition {
-                expression,
-                text: item.to_owned(),
-                place: place(start..start + item.len()),
-            };
-            list.extend(Expression::parse(item).ok().map(condition));
-        }
-        None
-    }
+/// The last line that lit reads, if it stops there at a word such as `BACKEND.` and misses directives.
+fn accidental_end(path: &Path, read: &[&str], ignored: &[&str]) -> Option<Diagnostic> {
+    let line = read.last()?.trim_end();
+    let before = line.strip_suffix("END.")?;
+    let misses_some = ignored.iter().any(|line| Directives::are_in(line));
+    (misses_some && before.ends_with(char::is_alphanumeric)).then(|| {
+        Diagnostic::new("lit reads this as `END.`, and ignores the directives after it")
+            .at(Place::line(path, read.len()).showing(line, before.len()..line.len()))
+            .hint("reword the line")
+    })
 }
 
 /// lit reads bytes, and ends a line at `\n` alone.

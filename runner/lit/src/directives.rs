@@ -1,4 +1,11 @@
 //! A test file's directives, as lit finds them: the first keyword anywhere in a line takes the rest.
+//!
+//! ```text
+//! directive  = "RUN:" text | ("DEFINE:" | "REDEFINE:") "%{" name "}" "=" text
+//!            | ("REQUIRES:" | "UNSUPPORTED:" | "XFAIL:") condition { "," condition }
+//!            | "ALLOW_RETRIES:" number | "END."
+//! ```
+//! A text or a condition that ends in `\` goes on in the next directive of its kind.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -8,21 +15,23 @@ use regex::{Captures, Regex, bytes};
 use crate::condition::evaluate;
 
 /// What is wrong, and on which line; 0 is the file as a whole.
-pub(crate) type Fault = (usize, String);
+pub type Fault = (usize, String);
 
 #[derive(Debug, Default)]
-pub(crate) struct Directives {
+pub struct Directives {
     /// RUN, DEFINE and REDEFINE, in order.
     pub script: Vec<Line>,
     pub requires: Vec<Item>,
     pub unsupported: Vec<Item>,
     pub xfail: Vec<Item>,
     pub retries: Option<u32>,
+    /// The line of the `END.` after which nothing was read.
+    pub end: Option<usize>,
 }
 
 /// A directive of the script, with its continuation lines joined.
 #[derive(Debug)]
-pub(crate) struct Line {
+pub struct Line {
     pub keyword: &'static str,
     pub number: usize,
     pub text: String,
@@ -30,7 +39,7 @@ pub(crate) struct Line {
 
 /// One comma-separated condition.
 #[derive(Debug)]
-pub(crate) struct Item {
+pub struct Item {
     pub line: usize,
     pub text: String,
 }
@@ -39,14 +48,18 @@ pub(crate) const RUN: &str = "RUN:";
 pub(crate) const DEFINE: &str = "DEFINE:";
 const REDEFINE: &str = "REDEFINE:";
 
+static KEYWORD: LazyLock<bytes::Regex> = LazyLock::new(|| {
+    bytes::Regex::new(r"(?:RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE|REDEFINE):|END\.")
+        .expect("it is valid")
+});
+
 impl Directives {
+    /// Whether lit finds a keyword in this line.
+    pub fn are_in(line: &str) -> bool {
+        KEYWORD.is_match(line.as_bytes())
+    }
+
     pub fn parse(source: &[u8]) -> Result<Self, Fault> {
-        static KEYWORD: LazyLock<bytes::Regex> = LazyLock::new(|| {
-            bytes::Regex::new(
-                r"(?:RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE|REDEFINE):|END\.",
-            )
-            .expect("it is valid")
-        });
         let (mut directives, mut rest, mut number) = (Self::default(), source, 1);
         while let Some(found) = KEYWORD.find(rest) {
             number += rest[..found.start()]
@@ -59,6 +72,7 @@ impl Directives {
             let line =
                 str::from_utf8(line).map_err(|_| (number, "the directive is not UTF-8".into()))?;
             if found.as_bytes() == b"END." && line.trim().is_empty() {
+                directives.end = Some(number);
                 break;
             }
             directives
@@ -70,7 +84,7 @@ impl Directives {
         Ok(directives)
     }
 
-    pub fn has_commands(&self) -> bool {
+    pub(crate) fn has_commands(&self) -> bool {
         self.script.iter().any(|line| line.keyword == RUN)
     }
 
@@ -146,7 +160,7 @@ impl Directives {
 
 impl Line {
     /// The name and the value of a DEFINE or a REDEFINE.
-    pub fn definition(&self) -> Result<(&str, &str), String> {
+    pub(crate) fn definition(&self) -> Result<(&str, &str), String> {
         let parts = self.text.split_once('=');
         let (name, value) = parts.ok_or("Substitution's definition does not contain '='")?;
         let name = name.trim();

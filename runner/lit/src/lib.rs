@@ -17,6 +17,7 @@ mod sycl;
 mod times;
 
 pub use child::Request;
+pub use directives::Directives;
 pub use interpreter::{PYTHON_VARIABLE, stand_in};
 pub use listing::{LitSuite, LitTest, Loaded, Source, load};
 pub use planner::{Marks, Planner};

@@ -49,14 +49,29 @@ fn the_bundled_suites_are_clean() {
     Ran::of(project.command(["lint"]).arg(repository("suites"))).exits(0);
 }
 
-#[test]
-fn the_traps_of_a_lit_suite_are_findings() {
-    let Some(lit) = tool("lit") else { return };
+/// A lit suite `s` with no test yet, and the way to lint it.
+fn lit_suite() -> Option<(Project, impl Fn(&Project, &str) -> Ran)> {
+    let python = tool("lit")?.join("bin/python3");
     let project = Project::new();
     let config = "import lit.formats, os\nconfig.name = 's'\nconfig.suffixes = ['.test']\n\
         config.test_format = lit.formats.ShTest()\n\
         if os.name == 'nt':\n  config.available_features |= {'level_zero', 'aspect-' + os.name}\n";
     project.write("s/lit.cfg.py", config);
+    let lint = move |project: &Project, arguments: &str| {
+        let mut lint = project.command(["lint"]);
+        Ran::of(
+            lint.args(arguments.split(' '))
+                .env(harness_lit::PYTHON_VARIABLE, &python),
+        )
+    };
+    Some((project, lint))
+}
+
+#[test]
+fn the_traps_of_a_lit_suite_are_findings() {
+    let Some((project, lint)) = lit_suite() else {
+        return;
+    };
     project.write(
         "s/healthy.test",
         "# REQUIRES: level_zero, aspect-fp64, system-windows\n# RUN: true\n# TIMEOUT : 3",
@@ -68,11 +83,22 @@ fn the_traps_of_a_lit_suite_are_findings() {
         "# RUN: true\n# For each BACKEND.\n# RUN: false",
     );
     project.write("s/cr.test", "# RUN: true\r# RUN: false\r");
-    let mut lint = project.command(["lint", "s"]);
-    let ran = Ran::of(lint.env(harness_lit::PYTHON_VARIABLE, lit.join("bin/python3"))).exits(1);
-    let ran = ran
+    let ran = lint(&project, "s")
+        .exits(1)
         .says("4 findings in 5 tests")
         .says("did you mean `level_zero`")
         .says("CR line ends");
     ran.says("s/miss.test:2").says("s/end.test:2");
+}
+
+#[test]
+fn directives_are_read_as_lit_reads_them() {
+    let Some((project, lint)) = lit_suite() else {
+        return;
+    };
+    let continued = "# UNSUPPORTED: linux && \\\n# UNSUPPORTED: asan\n# XFAIL: asan\n# RUN: true";
+    project.write("s/a.test", continued);
+    lint(&project, "s").exits(0);
+    project.write("s/a.test", "# RUN: true\n# REQUIRES: linux &");
+    lint(&project, "s").exits(1).says("s/a.test:2");
 }
