@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use harness_inventory::read_inventory;
-use harness_lint::OwnSuite;
+use harness_judge::Expectations;
+use harness_lint::{OwnSuite, expired_rules, lit_findings};
 use harness_model::{Diagnostic, Exit, text};
 use harness_report::{Level, draw};
 use harness_suite::discover;
@@ -59,19 +60,22 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
                 .suites
                 .iter()
                 .flat_map(|found| found.suite.feature_names());
-            findings.extend(suite.expired_rules(folder, of_all)?);
+            findings.extend(expired_rules(&suite.expectations(folder, of_all)?));
         }
     }
     if !discovery.lit_paths.is_empty() {
-        let _supervisor = options::supervise()?;
-        let loaded = harness_lit::load(harness_lit::Request {
-            paths: discovery.lit_paths.iter().map(text::embed).collect(),
-            params: args.param.clone(),
-            features: args.feature.clone(),
-            ..harness_lit::Request::default()
-        })?;
-        findings.extend(harness_lint::lit_findings(&loaded));
-        tests += loaded.tests().len();
+        let of_tests = args.lit_tests(&discovery.lit_paths)?;
+        tests += of_tests.len();
+        findings.extend(of_tests.into_iter().flatten());
+        if let Some(folder) = args
+            .expectations
+            .as_ref()
+            .filter(|_| checked_folders.is_empty())
+        {
+            // lit's configs declare no features that are false here, so any name is accepted.
+            let files = Expectations::read_files(folder)?;
+            findings.extend(expired_rules(&Expectations::parse(&files, None)?));
+        }
     }
     output::print(|out| {
         findings.iter().try_for_each(|finding| {
@@ -89,4 +93,26 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
         (0, _) => Exit::Success,
         _ => Exit::Unexpected,
     }))
+}
+
+impl Args {
+    /// The findings of each test that can be read, in suites with lit's configs.
+    fn lit_tests(&self, paths: &[PathBuf]) -> Result<Vec<Vec<Diagnostic>>, Diagnostic> {
+        let _supervisor = options::supervise()?;
+        let loaded = harness_lit::load(harness_lit::Request {
+            paths: paths.iter().map(text::embed).collect(),
+            params: self.param.clone(),
+            features: self.feature.clone(),
+            ..harness_lit::Request::default()
+        })?;
+        loaded.check_paths()?;
+        let findings = lit_findings(&loaded);
+        if let unread @ 1.. = loaded.tests().len() - findings.len() {
+            output::warning(&Diagnostic::new(format!(
+                "lint leaves out {} that only the Python of their format can read",
+                text::count(unread, "test")
+            )));
+        }
+        Ok(findings)
+    }
 }

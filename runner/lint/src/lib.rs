@@ -6,6 +6,8 @@ mod check_lines;
 mod conditions;
 mod lit_test;
 mod own_test;
+mod rules;
 
 pub use lit_test::lit_findings;
 pub use own_test::OwnSuite;
+pub use rules::expired_rules;

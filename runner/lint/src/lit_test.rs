@@ -17,8 +17,9 @@ const ELSEWHERE: &str = "system- target= target- host- native asserts shell linu
     hwasan valgrind vg_leak long_tests expensive_checks zlib zstd \
     x86 i386 i686 amd64 arm aarch64 ppc powerpc s390 riscv mips sparc loongarch";
 
-/// Tests of other formats are left alone, since those have directives and features of their own.
-pub fn lit_findings(loaded: &Loaded) -> Vec<Diagnostic> {
+/// A list for each test that was read. Tests of other formats are not, since those have directives
+/// and features of their own.
+pub fn lit_findings(loaded: &Loaded) -> Vec<Vec<Diagnostic>> {
     let configs = loaded
         .config_files()
         .iter()
@@ -36,7 +37,7 @@ pub fn lit_findings(loaded: &Loaded) -> Vec<Diagnostic> {
             .and_then(|text| suite.findings(&source.path, &text));
         findings.unwrap_or_else(|error| vec![error])
     });
-    findings.flatten().collect()
+    findings.collect()
 }
 
 struct Surroundings<'a> {

@@ -36,25 +36,13 @@ impl<'a> OwnSuite<'a> {
         self.found.files.par_iter().flat_map_iter(of_test).collect()
     }
 
-    /// The rules in `folder` that have expired. `also` are other suites' features.
-    pub fn expired_rules(
+    /// The rules in `folder`, as a run would read them. `also` are other suites' features.
+    pub fn expectations(
         &self,
         folder: &Path,
         also: impl Iterator<Item = String>,
-    ) -> Result<Vec<Diagnostic>, Diagnostic> {
-        let expectations =
-            Expectations::load(folder, &self.vocabulary.clone().with_run_features(also))?;
-        let expired = expectations
-            .rules()
-            .iter()
-            .filter(|rule| rule.has_expired());
-        let finding = |rule: &std::sync::Arc<harness_judge::Rule>| {
-            let day = rule.expires.map(|day| day.to_string()).unwrap_or_default();
-            Diagnostic::new(format!("this rule expired on {day}"))
-                .at(rule.place.clone())
-                .hint("remove it, or move `expires`")
-        };
-        Ok(expired.map(finding).collect())
+    ) -> Result<Expectations, Diagnostic> {
+        Expectations::load(folder, &self.vocabulary.clone().with_run_features(also))
     }
 
     fn test(&self, file: &TestFile) -> Result<Vec<Diagnostic>, Diagnostic> {

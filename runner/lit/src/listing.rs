@@ -163,6 +163,18 @@ impl Loaded {
             .map(|path| text::to_os(path).into())
     }
 
+    /// Refuses a path of the request that neither leads to a test nor exists.
+    pub fn check_paths(&self) -> Result<(), Diagnostic> {
+        match self.paths_without_tests().find(|path| !path.exists()) {
+            Some(path) => Err(Diagnostic::io(
+                "find",
+                &path,
+                "there is no such test or folder",
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// Every config file that was read.
     pub fn config_files(&self) -> &[PathBuf] {
         &self.config_files

@@ -102,3 +102,30 @@ fn directives_are_read_as_lit_reads_them() {
     project.write("s/a.test", "# RUN: true\n# REQUIRES: linux &");
     lint(&project, "s").exits(1).says("s/a.test:2");
 }
+
+#[test]
+fn what_was_not_read_in_a_lit_suite_is_not_called_clean() {
+    let Some((project, lint)) = lit_suite() else {
+        return;
+    };
+    let format = "import lit.formats\nconfig.test_format = lit.formats.ExecutableTest()";
+    project
+        .write("s/a.test", "# RUN: true")
+        .write("s/other/lit.local.cfg", format)
+        .write("s/other/b.test", "# REQUIRES: level-zero")
+        .write(
+            "known/a.toml",
+            "[[expect]]\ntests = ['*']\nreason = 'r'\nexpires = 2020-01-01",
+        );
+    lint(&project, "s")
+        .exits(0)
+        .says("0 findings in 1 test")
+        .says("leaves out 1 test");
+    lint(&project, "s/other").exits(3);
+    lint(&project, "s s/misspelt.test")
+        .exits(2)
+        .says("s/misspelt.test");
+    lint(&project, "s --expectations known")
+        .exits(1)
+        .says("expired on 2020-01-01");
+}
