@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_inventory::{Census, Member};
+use harness_execute::worker::{Request, Verb};
+use harness_inventory::{Address, Census, Member};
 use harness_kernels::Status as CheckStatus;
 use harness_kernels::check::Speeds;
-use harness_model::{Diagnostic, Exit, FORMAT, text};
-use harness_process::{Status, stop, this_program};
+use harness_model::{Diagnostic, Exit, FORMAT, Problem, ProblemKind};
+use harness_process::{Cut, Status, stop, this_program};
+use harness_report::clean;
 use serde::Serialize;
 
 use crate::options::{self, DeviceOptions};
-use crate::output;
+use crate::{children, output};
 
 /// The name of the host's memory in the matrices. A host device is `host:N`.
 const HOST: &str = "host";
@@ -61,6 +63,9 @@ struct Gap {
     reason: String,
 }
 
+/// A device, and where our own back ends reach it.
+type End<'a> = (&'a Member, &'a Address);
+
 #[derive(Default)]
 struct Survey {
     links: Vec<Link>,
@@ -73,17 +78,31 @@ pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
     stop::on_signals().map_err(failed)?;
     let mut census = Census::new(&args.devices.request())?;
     census.devices(None);
-    let inventory = census.finish()?;
+    let mut inventory = census.finish()?;
     let members = &inventory.members;
+    // An inventory file may number its devices otherwise, or be another machine's.
+    let mut ends = Vec::<End>::new();
+    for member in members {
+        match member.address() {
+            Some(address) => ends.push((member, address)),
+            None => {
+                let id = member.device.id.to_string();
+                let message = format!("there is no device here that fits the inventory's {id}");
+                inventory
+                    .problems
+                    .push(Problem::new(ProblemKind::MissingDevice, id, message));
+            }
+        }
+    }
 
     let mut survey = Survey::default();
-    for (position, member) in members.iter().enumerate() {
-        let peers = members[position + 1..]
+    for (position, &end @ (member, address)) in ends.iter().enumerate() {
+        let peers = ends[position + 1..]
             .iter()
-            .filter(|peer| member.is_partner_of(peer));
-        for peer in [None].into_iter().chain(peers.map(|peer| Some(&**peer))) {
+            .filter(|(peer, theirs)| member.is_partner_of(peer) && address.driver == theirs.driver);
+        for peer in [None].into_iter().chain(peers.copied().map(Some)) {
             if !stop::is_requested() {
-                survey.measure(args, member, peer).map_err(failed)?;
+                survey.measure(args, end, peer).map_err(failed)?;
             }
         }
     }
@@ -96,16 +115,14 @@ pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
             "devices": devices, "links": survey.links, "gaps": survey.gaps,
         });
         output::print(|out| writeln!(out, "{document:#}"))?;
-    } else if !members.is_empty() {
+    } else if !ends.is_empty() {
         output::print(|out| write!(out, "{}", survey.render(args, members)))?;
     }
-    Ok(
-        match survey.gaps.iter().any(|gap| gap.failed) && !stop::is_requested() {
-            true => Exit::Unexpected,
-            false if is_complete => Exit::Success,
-            false => Exit::Incomplete,
-        },
-    )
+    Ok(match survey.gaps.iter().any(|gap| gap.failed) {
+        true => Exit::Unexpected,
+        false if is_complete => Exit::Success,
+        false => Exit::Incomplete,
+    })
 }
 
 impl Survey {
@@ -113,25 +130,29 @@ impl Survey {
     fn measure(
         &mut self,
         args: &Args,
-        member: &Member,
-        peer: Option<&Member>,
+        (member, address): End,
+        peer: Option<End>,
     ) -> std::io::Result<()> {
         let near = member.device.id.to_string();
-        let far = peer.map_or(HOST.into(), |peer| peer.device.id.to_string());
+        let far = peer.map_or(HOST.into(), |(peer, _)| peer.device.id.to_string());
+        let arguments = [
+            "bandwidth".to_owned(),
+            format!("--size={}", args.size),
+            format!("--copies={}", args.copies),
+        ];
+        let request = Request {
+            verb: Verb::Check,
+            devices: [address.index]
+                .into_iter()
+                .chain(peer.map(|(_, theirs)| theirs.index))
+                .collect(),
+            arguments: arguments[..].into(),
+            directory: None,
+        };
+        let request = serde_json::json!((address.driver.api, &args.devices.plant, request));
         let mut command = this_program();
-        command.args(["check", "--device", &near]);
-        command.args(
-            args.devices
-                .check_options()
-                .iter()
-                .map(|word| text::to_os(word)),
-        );
-        command.args([
-            "bandwidth",
-            &format!("--size={}", args.size),
-            &format!("--copies={}", args.copies),
-        ]);
-        command.args(peer.iter().flat_map(|_| ["--peer", &far]));
+        command.args([children::ONCE, &request.to_string()]);
+        address.narrow(&member.stack, &mut command);
         let finished = harness_process::run(command, Some(TIME_LIMIT), 1 << 16)?;
         // A driver may print too.
         let speeds = finished
@@ -140,6 +161,7 @@ impl Survey {
             .find_map(|line| serde_json::from_str(line).ok());
         match speeds.filter(|_| finished.succeeded()) {
             Some(speeds) => self.add(&near, &far, &speeds),
+            None if finished.status == Err(Cut::Stopped) => {}
             None => self.gaps.push(Gap {
                 between: [near, far],
                 failed: finished.status != Ok(Status::Exit(CheckStatus::NotClaimed.code().into())),
@@ -179,7 +201,10 @@ impl Survey {
             } else {
                 ""
             };
-            page += &format!("{id}  {}{remark}\n", member.device.description());
+            page += &format!(
+                "{id}  {}{remark}\n",
+                clean::line(&member.device.description())
+            );
         }
         if !args.devices.plant.is_empty() {
             page += &format!("Planted: {}\n", args.devices.plant.join(", "));
@@ -206,7 +231,7 @@ impl Survey {
         } in &self.gaps
         {
             let word = if *failed { "FAILED" } else { "not possible" };
-            page += &format!("{word} between {near} and {far}: {reason}\n");
+            page += &format!("{word} between {near} and {far}: {}\n", clean::line(reason));
         }
         page + &format!(
             "Each speed is of copies of {} bytes, whose data was verified.\n",

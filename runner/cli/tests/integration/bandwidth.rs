@@ -1,7 +1,10 @@
 //! `harness bandwidth` on the host devices.
 
+use std::process::Stdio;
+
 use serde_json::Value;
 
+use crate::scenario::{processes_of, signal, wait_until};
 use crate::support::Project;
 
 const SMALL: &str = "bandwidth --size 100001 --copies 2";
@@ -39,4 +42,36 @@ fn a_missing_device_is_no_success() {
         .harness("bandwidth --device cuda:7")
         .exits(3)
         .says("cuda:7");
+}
+
+#[test]
+fn speeds_are_not_put_down_to_another_machines_device() {
+    let project = Project::new();
+    let other = r#"{"devices": [{"id": "host:0", "type": "cpu", "name": "Elsewhere"}]}"#;
+    project.write("other.json", other);
+    project
+        .harness(&format!("{SMALL} --inventory other.json"))
+        .exits(3)
+        .says("fits the inventory's host:0")
+        .omits("GB/s");
+    project.write("own.json", project.harness("devices --json").stdout);
+    project
+        .harness(&format!("{SMALL} --inventory own.json"))
+        .exits(0);
+}
+
+#[test]
+fn an_interrupted_copy_has_not_failed() {
+    let project = Project::new();
+    let mut command = project.command(["bandwidth", "--copies=10000", "--json"]);
+    let child = command.stdout(Stdio::piped()).spawn().unwrap();
+    wait_until("a copy", || {
+        let mut processes = processes_of(&project).into_iter();
+        processes.any(|(_, line)| line.contains("__once"))
+    });
+    signal(child.id(), "TERM");
+    let output = child.wait_with_output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(output.status.code(), Some(3));
+    assert_eq!(report["gaps"], serde_json::json!([]));
 }
