@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use harness_inventory::{Inventory, Stack};
-use harness_model::{Device, Diagnostic, Exit, text};
+use harness_model::{Device, Diagnostic, Exit, ProblemKind, text};
 use harness_record::Record;
 use harness_report::clean;
 use harness_triage::{Bisection, PASSES_TO_LIFT, Trial, bisect};
@@ -38,6 +38,18 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     let stacks = Stack::load(args.plan.devices.stacks.as_deref())?;
     let names: Vec<_> = stacks.into_iter().filter_map(|stack| stack.name).collect();
     let inventory = args.plan.preview()?.inventory;
+    // A stack with no device is passed over, but a feature is missing on all alike.
+    if inventory
+        .problems
+        .iter()
+        .any(|problem| problem.kind == ProblemKind::MissingFeature)
+    {
+        return Ok(output::status(output::inventory_status(&inventory)));
+    }
+    let problems = inventory.problems.iter().map(|problem| &problem.message);
+    for text in inventory.warnings.iter().chain(problems) {
+        output::warning(&Diagnostic::new(text));
+    }
     let out = args.out.clone().unwrap_or_else(run::new_folder);
     let _supervisor = options::supervise()?;
     run::catch_signals()?;

@@ -242,6 +242,23 @@ fn bisect_finds_the_first_bad_stack_or_the_first_fixed_one() {
 }
 
 #[test]
+fn bisect_heeds_a_required_feature_and_says_when_host_stands_in() {
+    let project = project();
+    let stack = |number| format!("[[stack]]\nname = 'v{number}'\nenv = {{ STACK = '{number}' }}\n");
+    project
+        .write("stacks.toml", (0..2).map(stack).collect::<String>())
+        .write("s/harness.toml", "name = 's'\nknown-features = ['sycl']")
+        .write("error0", "")
+        .write("error1", "error -38");
+    let line = "bisect s --stacks stacks.toml --repeat 1";
+    project.harness(line).exits(0).says("host devices stand in");
+    project
+        .harness(&format!("{line} --require-feature sycl"))
+        .exits(3)
+        .omits("first bad");
+}
+
+#[test]
 fn bisect_exit_tells_git_good_bad_or_cannot_tell() {
     let project = project();
     for (error, more, status) in [
