@@ -175,18 +175,26 @@ impl Setting {
 }
 
 /// The records that `paths` name. One that is named twice counts once.
-fn record_paths(paths: &[impl AsRef<Path>]) -> Vec<PathBuf> {
+fn record_paths(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, Diagnostic> {
+    let mut all = Vec::new();
+    for path in paths.iter().map(AsRef::as_ref) {
+        let found = find_records(path);
+        if found.is_empty() {
+            return Err(
+                Diagnostic::new("no shard of this run has left a record").at(Place::file(path))
+            );
+        }
+        all.extend(found);
+    }
     let mut seen = HashSet::new();
-    let found = paths.iter().flat_map(|path| find_records(path.as_ref()));
-    found
-        .filter(|path| seen.insert(path.canonicalize().unwrap_or(path.clone())))
-        .collect()
+    all.retain(|path| seen.insert(path.canonicalize().unwrap_or(path.clone())));
+    Ok(all)
 }
 
 impl History {
     pub fn read(paths: &[impl AsRef<Path>]) -> Result<Self, Diagnostic> {
         let mut history = Self::default();
-        for paths in record_paths(paths).chunks(AT_ONCE) {
+        for paths in record_paths(paths)?.chunks(AT_ONCE) {
             let records: Vec<_> = paths.par_iter().map(|path| Record::open(path)).collect();
             for record in records {
                 history.add(&record?);
@@ -196,6 +204,7 @@ impl History {
     }
 
     /// From records of one journal each.
+    #[cfg(test)]
     pub fn of<'a>(records: impl IntoIterator<Item = &'a Record>) -> Self {
         let mut history = Self::default();
         records.into_iter().for_each(|record| history.add(record));

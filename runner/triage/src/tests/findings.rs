@@ -157,3 +157,11 @@ fn an_inline_xfail_gets_its_edit_printed() {
         assert!(triage.changes.is_empty() && triage.xfails[0].confirmed);
     }
 }
+
+#[test]
+fn a_slurm_run_without_a_record_is_not_one_without_failures() {
+    let folder = tempfile::tempdir().unwrap();
+    harness_record::Array::create(folder.path(), 2, Header::default()).unwrap();
+    let error = History::read(&[folder.path()]).err().unwrap();
+    assert!(error.message.contains("no shard"), "{error}");
+}
