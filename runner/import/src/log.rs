@@ -117,6 +117,8 @@ struct LogReader {
     /// Whether lit got as far as its lists or counts.
     ended: bool,
     lost_from_lists: usize,
+    /// How many results belong to runs before the last.
+    earlier: usize,
 }
 
 impl LogReader {
@@ -183,6 +185,11 @@ impl LogReader {
         let (name, code) = (&found["name"], &found["code"]);
         let verdict = verdict_of(code)
             .ok_or_else(|| format!("`{name}` has the unknown result code `{code}`"))?;
+        if self.ended && !self.positions.contains_key(name) {
+            // Another run begins, and the summary so far says nothing about it.
+            (self.ended, self.earlier) = (false, self.run.results.len());
+            self.counted.clear();
+        }
         let Some(at) = self.position(name, verdict) else {
             return Ok(());
         };
@@ -228,7 +235,7 @@ impl LogReader {
 
     fn finish(mut self) -> LitRun {
         self.enter(Section::Between);
-        let named = self.run.results.len();
+        let named = self.run.results.len() - self.earlier;
         let counted: usize = self.counted.values().sum();
         let total = self.total.max((counted > 0).then_some(counted));
         match total {

@@ -79,6 +79,14 @@ fn a_log_cut_anywhere_names_no_other_test_and_is_whole_only_with_every_failure()
 }
 
 #[test]
+fn one_runs_summary_does_not_vouch_for_the_next() {
+    let cut = "PASS: S :: a (1 of 1)\nTesting Time: 1s\n  Passed: 1\nPASS: T :: a (1 of 2)\n";
+    assert_eq!(read(cut).unwrap().problems.len(), 1);
+    let whole = format!("{cut}PASS: T :: b (2 of 2)\n");
+    assert_eq!(read(&whole).unwrap().problems, []);
+}
+
+#[test]
 fn the_traces_of_old_lit_and_of_an_external_shell_are_read() {
     for trace in [
         "(stdout):\n--\n$ \":\" \"RUN: at line 1\"\n$ \"prog\"\n# command stderr:\nwrong sum\n\n\
