@@ -250,8 +250,15 @@ impl Census {
             && !expects_host
             && probed.devices.iter().any(|(device, _)| is_real(device))
         {
-            probed.devices.retain(|(device, _)| is_real(device));
-            probed.warnings.retain(|warning| !warning.contains("host:"));
+            for (host, _) in probed
+                .devices
+                .extract_if(.., |(device, _)| !is_real(device))
+            {
+                let about_it = format!("{}: ", host.id);
+                probed
+                    .warnings
+                    .retain(|warning| !warning.starts_with(&about_it));
+            }
         }
         if self.selection.is_empty() {
             let reached = probed.devices.iter().map(|(device, _)| device.clone());
