@@ -4,6 +4,7 @@
 //! why a second `triage --write` changes nothing.
 
 mod add;
+mod audit;
 mod conditions;
 mod coverage;
 mod edit;
@@ -18,11 +19,12 @@ use harness_model::Diagnostic;
 use harness_suite::TomlFile;
 
 pub use add::Withheld;
+pub(crate) use audit::audit;
+pub use audit::{RuleNote, RuleState};
 pub(crate) use coverage::Coverage;
 pub use inline::XfailEdit;
 pub(crate) use inline::xfail_edits;
-pub(crate) use lift::audit;
-pub use lift::{PASSES_TO_LIFT, RuleNote, RuleState};
+pub use lift::PASSES_TO_LIFT;
 pub use store::{FileChange, write_all};
 
 use crate::History;
