@@ -47,14 +47,13 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
             .iter()
             .map(|member| &*member.device)
             .collect();
-        serde_json::to_writer_pretty(
-            &mut *out,
+        output::json(
             &Listing {
                 format: FORMAT,
                 devices,
             },
-        )?;
-        writeln!(out)
+            out,
+        )
     })?;
     Ok(output::status(output::inventory_status(&inventory)))
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use harness_inventory::doctor::{self, Diagnosis, Health, Layer, State};
-use harness_model::{Diagnostic, FORMAT};
+use harness_model::{Diagnostic, Exit, FORMAT};
 use harness_report::clean;
 use harness_report::style::{self, paint};
 use serde::Serialize;
@@ -57,12 +57,20 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
         if !args.json {
             return explain(stacks, args.verbose, out);
         }
-        let format = FORMAT;
-        serde_json::to_writer_pretty(&mut *out, &Findings { format, stacks })?;
-        writeln!(out)
+        output::json(
+            &Findings {
+                format: FORMAT,
+                stacks,
+            },
+            out,
+        )
     })?;
     let fails = stacks.iter().any(|stack| stack.state == State::Fails);
-    Ok(ExitCode::from(u8::from(fails)))
+    Ok(output::status(if fails {
+        Exit::Unexpected
+    } else {
+        Exit::Success
+    }))
 }
 
 /// The layers first, and last a line for each stack.

@@ -1,4 +1,9 @@
-//! lit's `%if condition %{ … %} %else %{ … %}`.
+//! lit's conditionals in a RUN line.
+//!
+//! ```text
+//! text        = { character | conditional }
+//! conditional = "%if " condition "%{" text "%}" [ "%else" "%{" text "%}" ]
+//! ```
 
 use std::collections::BTreeSet;
 

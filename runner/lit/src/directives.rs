@@ -8,8 +8,10 @@
 //! A text or a condition that ends in `\` goes on in the next directive of its kind.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::LazyLock;
 
+use harness_model::Place;
 use regex::{Captures, Regex, bytes};
 
 use crate::condition::evaluate;
@@ -176,6 +178,16 @@ impl Line {
         is_well_formed.then_some((name, value.trim())).ok_or_else(|| {
             format!("Substitution name '{name}' is malformed: write `%{{name}}`, of letters, digits, `-`, `_` and `:`")
         })
+    }
+}
+
+impl Item {
+    /// As an XFAIL of the test in `file`.
+    pub(crate) fn xfail_place(&self, file: &Path) -> Place {
+        Place {
+            text: format!("XFAIL: {}", self.text),
+            ..Place::line(file, self.line)
+        }
     }
 }
 

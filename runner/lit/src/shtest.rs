@@ -74,10 +74,7 @@ impl Reader<'_> {
         }
         for item in &directives.xfail {
             if item.text == "*" || holds(item, &self.config.features)? {
-                return Ok(Some(Place {
-                    text: format!("XFAIL: {}", item.text),
-                    ..Place::line(self.source, item.line)
-                }));
+                return Ok(Some(item.xfail_place(self.source)));
             }
         }
         Ok(None)

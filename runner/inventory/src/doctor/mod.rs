@@ -191,7 +191,7 @@ fn conclude(name: &str, backend: &'static str, layers: Vec<Layer>, present: bool
 
 /// A warning for each vendor that has a GPU on the PCI bus and none among `devices`. Reads `/sys`
 /// and nothing else.
-pub fn unreached_gpus(devices: &[Device]) -> Vec<String> {
+pub(crate) fn unreached_gpus(devices: &[Device]) -> Vec<String> {
     unreached(&System::at(None), devices)
 }
 

@@ -228,10 +228,7 @@ fn xfail_line(subject: &Subject, source: &[u8], device: &SyclDevice) -> Place {
     let items = Directives::parse(source).map(|directives| directives.xfail);
     let mut items = items.into_iter().flatten();
     match items.find(|item| item.text == "*" || evaluate(&item.text, &features) == Ok(true)) {
-        Some(item) => Place {
-            text: format!("XFAIL: {}", item.text),
-            ..Place::line(&subject.source, item.line)
-        },
+        Some(item) => item.xfail_place(&subject.source),
         None => Place::file(&subject.source),
     }
 }

@@ -20,20 +20,16 @@ impl Triage {
             .map(Record::open)
             .collect();
         let records = records.map_err(io::Error::other)?;
-        let rows = || {
-            self.groups
-                .iter()
-                .flat_map(|group| group.rows.iter().map(move |row| (group, row)))
-        };
-        let mut findings: Vec<_> = rows()
+        let mut findings: Vec<_> = self
+            .rows()
             .take(MOST_FINDINGS)
             .map(|(group, row)| finding(group, row))
             .collect();
         let mut warnings = self.warnings.clone();
-        if rows().count() > MOST_FINDINGS {
+        if self.rows().count() > MOST_FINDINGS {
             warnings.push(format!(
                 "These are the first {MOST_FINDINGS} of {} findings.",
-                rows().count()
+                self.rows().count()
             ));
         }
         if records.len() < self.runs {
@@ -43,10 +39,6 @@ impl Triage {
                 records.len()
             ));
         }
-        let rules = self
-            .rules
-            .iter()
-            .map(|note| format!("{}: {}: {}", note.place, note.state.name(), note.message));
         let xfails = self.xfails.iter().map(|edit| {
             format!(
                 "{}: {}",
@@ -56,7 +48,7 @@ impl Triage {
         });
         let withheld = self.withheld.iter().map(|withheld| withheld.why.clone());
         let sections = [
-            ("Expectations", rules.collect()),
+            ("Expectations", self.rule_lines()),
             ("Inline XFAILs that now pass", xfails.collect()),
             ("No rule can be written", withheld.collect()),
             ("Warnings", warnings),

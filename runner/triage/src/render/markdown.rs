@@ -12,11 +12,7 @@ const MOST_LINES: usize = 30;
 impl Triage {
     pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "## Triage of {}", self.headline())?;
-        let rows: Vec<_> = self
-            .groups
-            .iter()
-            .flat_map(|group| group.rows.iter().map(move |row| (group, row)))
-            .collect();
+        let rows = Vec::from_iter(self.rows());
         if !rows.is_empty() {
             writeln!(
                 out,

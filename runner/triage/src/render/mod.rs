@@ -20,6 +20,18 @@ fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<Str
 }
 
 impl Triage {
+    fn rows(&self) -> impl Iterator<Item = (&Group, &Row)> {
+        let groups = self.groups.iter();
+        groups.flat_map(|group| group.rows.iter().map(move |row| (group, row)))
+    }
+
+    fn rule_lines(&self) -> Vec<String> {
+        let notes = self.rules.iter();
+        notes
+            .map(|note| format!("{}: {}: {}", note.place, note.state.name(), note.message))
+            .collect()
+    }
+
     fn headline(&self) -> String {
         let unexpected = self
             .groups

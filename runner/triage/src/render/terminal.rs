@@ -27,11 +27,7 @@ impl Triage {
                 "Only the first {MOST_GROUPS} groups are shown; -v shows all.\n"
             )?;
         }
-        let rules = self
-            .rules
-            .iter()
-            .map(|note| format!("{}: {}: {}", note.place, note.state.name(), note.message));
-        write_section("Expectations", rules.collect(), out)?;
+        write_section("Expectations", self.rule_lines(), out)?;
         self.write_xfails(out)?;
         let withheld = self.withheld.iter().flat_map(|withheld| {
             let tests = some_of(withheld.tests.iter().cloned(), limit(MOST_TESTS));
