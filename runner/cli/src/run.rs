@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use harness_execute::Services;
 use harness_model::{Diagnostic, Exit, Problem, ProblemKind, Verdict, text};
 use harness_plan::{Stage, Timings};
-use harness_process::stop;
+use harness_process::{processors, stop};
 use harness_record::{Header, Record, holds_a_run};
 use harness_report::Terminal;
 use harness_run::{Event, Limits, Prepared, Request, Sitting, timestamp, timings};
@@ -150,10 +150,6 @@ pub fn bare_header() -> Header {
         directory: std::env::current_dir().map(text::embed).unwrap_or_default(),
         ..Header::default()
     }
-}
-
-pub fn processors() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// A name that sorts by time.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::{env, fs, io};
 
 use harness_model::text::embed;
@@ -21,6 +21,8 @@ pub struct Services {
     folder: PathBuf,
     pub(crate) spares: Arc<Spares>,
     pub(crate) workers: Pool,
+    /// The input of a program that is given none.
+    pub(crate) null: File,
     /// Every check gets a process of its own.
     pub(crate) isolate: bool,
     pub(crate) plants: Vec<String>,
@@ -34,6 +36,7 @@ impl Services {
             folder: scratch.join(".run"),
             spares: Arc::new(Spares::new(scratch.join(".run/work"))),
             workers: Pool::default(),
+            null: File::open("/dev/null")?,
             isolate,
             plants,
             temporary: OnceLock::new(),

@@ -9,13 +9,15 @@ use std::collections::VecDeque;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use harness_inventory::Member;
 use harness_plan::Environment;
 use harness_process::channel::{Client, REQUEST_LIMIT};
-use harness_process::{Capture, Child, Cut, Drain, Family, Status, deadline_in, this_program};
+use harness_process::{
+    Capture, Child, Cut, Drain, Family, Status, deadline_in, processors, this_program,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Services;
@@ -55,11 +57,9 @@ struct Busy {
 
 impl Busy {
     fn new() -> Self {
-        static CORES: LazyLock<usize> =
-            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
         // Each takes two processors, and its driver may want as many again.
         Self {
-            may_spin: (BUSY.fetch_add(1, Ordering::Relaxed) + 1) * 4 <= *CORES,
+            may_spin: (BUSY.fetch_add(1, Ordering::Relaxed) + 1) * 4 <= processors(),
         }
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant, SystemTime};
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::process::{self as system, Pid, PidfdFlags, Resource, WaitOptions};
 
 use crate::tree::{self, Process};
-use crate::{Cut, Drain, Status, backtrace, wait_readable, warden};
+use crate::{Cut, Drain, Start, Status, backtrace, wait_readable, warden};
 
 /// The variable that marks our descendants. Its name is ours alone, so runs can nest.
 pub(crate) static MARK: LazyLock<String> = LazyLock::new(|| {
@@ -103,24 +103,38 @@ pub struct Family {
 impl Family {
     /// Starts a child in a process group of its own.
     pub fn spawn(&mut self, mut command: Command) -> io::Result<Child> {
+        command.process_group(0).env(&*MARK, self.number());
+        self.admit(|| command.spawn().map(|child| Pid::from_child(&child)))
+    }
+
+    /// As [`Family::spawn`], for a test's program.
+    pub fn start(&mut self, mut start: Start) -> io::Result<Child> {
+        let mark = (MARK.as_str().into(), Some(self.number().into()));
+        start.variables.push(mark);
+        self.admit(|| start.spawn())
+    }
+
+    fn number(&mut self) -> &str {
         static FAMILIES: AtomicU64 = AtomicU64::new(0);
         if self.number.is_empty() {
             self.number = FAMILIES.fetch_add(1, Ordering::Relaxed).to_string();
         }
+        &self.number
+    }
+
+    fn admit(&mut self, spawn: impl FnOnce() -> io::Result<Pid>) -> io::Result<Child> {
         let starting = STARTING.read();
-        let process = command.process_group(0).env(&*MARK, &self.number).spawn()?;
-        let pid = Pid::from_child(&process);
-        known().insert(pid.as_raw_pid());
-        drop(starting);
+        let pid = spawn()?;
         let id = pid.as_raw_pid();
+        known().insert(id);
+        drop(starting);
         lock(&self.groups).push(Group {
             id,
             _listed: warden::Listing::new(id),
         });
-        let ended = system::pidfd_open(pid, PidfdFlags::empty()).ok();
         Ok(Child {
-            process,
-            ended,
+            pid,
+            ended: system::pidfd_open(pid, PidfdFlags::empty()).ok(),
             status: None,
             groups: self.groups.clone(),
         })
@@ -173,7 +187,7 @@ impl Drop for Family {
 }
 
 pub struct Child {
-    process: std::process::Child,
+    pid: Pid,
     /// Readable once it has ended; `None` before Linux 5.3.
     ended: Option<OwnedFd>,
     status: Option<Status>,
@@ -184,8 +198,8 @@ impl Child {
     /// How it ended, if it has.
     pub fn status(&mut self) -> Option<Status> {
         if self.status.is_none() {
-            self.status = Some(self.process.try_wait().ok()??.into());
-            let pid = Pid::from_child(&self.process);
+            let (pid, status) = system::waitpid(Some(self.pid), WaitOptions::NOHANG).ok()??;
+            self.status = Some(ExitStatus::from_raw(status.as_raw()).into());
             known().remove(&pid.as_raw_pid());
             // The number of an empty group may be given to a stranger.
             if system::test_kill_process_group(pid).is_err() {
@@ -248,7 +262,7 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         if self.status().is_none() {
-            known().remove(&(self.process.id() as i32));
+            known().remove(&self.pid.as_raw_pid());
         }
     }
 }

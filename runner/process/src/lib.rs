@@ -9,6 +9,7 @@ mod family;
 mod one_shot;
 mod output;
 mod program;
+mod start;
 pub mod stop;
 mod tree;
 mod wait;
@@ -18,7 +19,8 @@ pub use family::{Child, Family, Supervisor};
 pub use one_shot::{Finished, run, run_despite_stop};
 pub use output::{Capture, Clipped, Drain};
 pub use program::{
-    Status, find_program, join_output_streams, node_name, own_program, real_path,
-    replace_this_process, set_umask, shell_command, this_program,
+    Status, find_program, join_output_streams, node_name, own_program, processors, real_path,
+    replace_this_process, shell_command, this_program,
 };
+pub use start::Start;
 pub use wait::{Cut, deadline_in, open_within, wait_readable};

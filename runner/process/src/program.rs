@@ -68,17 +68,6 @@ pub fn real_path(path: &Path) -> PathBuf {
     }
 }
 
-/// Gives `command` this file mode mask, and leaves ours alone.
-#[allow(unsafe_code)]
-pub fn set_umask(command: &mut Command, mask: u32) {
-    let set = move || {
-        rustix::process::umask(rustix::fs::Mode::from_bits_truncate(mask));
-        Ok(())
-    };
-    // SAFETY: between fork and exec it makes one system call, which allocates and locks nothing.
-    unsafe { command.pre_exec(set) };
-}
-
 /// The path of this executable.
 pub fn own_program() -> &'static Path {
     static PATH: LazyLock<PathBuf> =
@@ -91,6 +80,13 @@ pub fn this_program() -> Command {
     let mut command = Command::new(own_program());
     command.arg0("harness");
     command
+}
+
+/// How many processors this process may use.
+pub fn processors() -> usize {
+    static COUNT: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *COUNT
 }
 
 pub fn node_name() -> String {

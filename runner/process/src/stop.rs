@@ -11,6 +11,9 @@ use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
+/// The signals that [`on_signals`] handles.
+pub(crate) const HANDLED: [i32; 4] = [SIGINT, SIGTERM, SIGHUP, SIGXFSZ];
+
 const BY_REQUEST: usize = usize::MAX;
 const BY_DEADLINE: usize = usize::MAX - 1;
 
@@ -22,7 +25,8 @@ static BELL: LazyLock<(UnixStream, UnixStream)> =
 
 /// Turns SIGINT, SIGTERM and SIGHUP into a stop.
 pub fn on_signals() -> io::Result<()> {
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    let [stopping @ .., file_too_large] = HANDLED;
+    for signal in stopping {
         // Under nohup a hang-up must stay harmless.
         if signal != SIGHUP || !is_ignored(signal) {
             signal_hook::flag::register_usize(signal, CAUSE.clone(), signal as usize)?;
@@ -30,7 +34,7 @@ pub fn on_signals() -> io::Result<()> {
         }
     }
     // With a handler, passing `ulimit -f` is an error that can be reported, as a full disk is.
-    signal_hook::flag::register(SIGXFSZ, Arc::default()).map(drop)
+    signal_hook::flag::register(file_too_large, Arc::default()).map(drop)
 }
 
 pub fn request() {

@@ -1,7 +1,9 @@
 //! Reading the process tree from `/proc`, and ending a part of it.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{Read, Seek};
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -115,16 +117,28 @@ pub(crate) fn kill_below(is_root: impl Fn(&Process) -> bool) -> Vec<String> {
 
 /// The children of our first thread, to which the kernel hands orphans. Far cheaper than [`all`].
 pub(crate) fn adopted() -> Vec<i32> {
-    let us = std::process::id();
-    match fs::read_to_string(format!("/proc/{us}/task/{us}/children")) {
-        Ok(list) => list
+    static US: LazyLock<u32> = LazyLock::new(std::process::id);
+    // It is read after every test, and each read from its start lists them afresh.
+    static LIST: LazyLock<Option<Mutex<File>>> = LazyLock::new(|| {
+        let file = File::open(format!("/proc/{0}/task/{0}/children", *US));
+        file.ok().map(Mutex::new)
+    });
+    let listed = LIST.as_ref().and_then(|file| {
+        let (mut file, mut list) = (file.lock().ok()?, String::with_capacity(256));
+        file.rewind().ok()?;
+        // A `File` itself would first ask for its size and position.
+        (&*file).take(u64::MAX).read_to_string(&mut list).ok()?;
+        Some(list)
+    });
+    match listed {
+        Some(list) => list
             .split_whitespace()
             .filter_map(|pid| pid.parse().ok())
             .collect(),
         // The file depends on a kernel option.
-        Err(_) => all()
+        None => all()
             .iter()
-            .filter(|child| child.parent == us as i32)
+            .filter(|child| child.parent == *US as i32)
             .map(|child| child.pid)
             .collect(),
     }

@@ -10,13 +10,14 @@ use harness_execute::Services;
 use harness_judge::Expectations;
 use harness_lit::{EXCLUDED_AS_XFAIL, Loaded, MISSING_FEATURES, Marks, Planner};
 use harness_model::{Diagnostic, Judgement, LitCode, LitResult, Problem, Slot, Verdict};
+use harness_process::processors;
 use harness_record::Header;
 use harness_report::lit::Progress;
 use harness_run::lit_suites::suite_stamps;
 use harness_run::{Event, Limits, Sitting};
 
 use super::options::Options;
-use crate::run::{bare_header, catch_signals, processors};
+use crate::run::{bare_header, catch_signals};
 
 /// The result of each test that was found, and why the run is incomplete, if it is.
 pub fn execute(

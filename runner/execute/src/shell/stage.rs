@@ -1,12 +1,10 @@
 //! Starting one command of a pipeline: in the shell, in a resident worker, or as a process.
 
 use std::ffi::OsString;
-use std::os::fd::AsFd;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::path::PathBuf;
 
 use harness_model::text::{embed, to_os};
-use harness_process::{Child, Status, find_program, this_program};
+use harness_process::{Child, Start, Status, find_program, own_program};
 
 use super::invocation::{Invocation, Negation};
 use super::streams::{Stream, Streams};
@@ -170,58 +168,54 @@ impl Shell<'_> {
         ) {
             worker.send(request, None)?;
         } else {
-            worker.send(
-                request,
-                Some(self.descriptors(streams)?.each_ref().map(AsFd::as_fd)),
-            )?;
+            worker.send(request, Some(self.descriptors(streams)?.0))?;
         }
         Ok(Some(worker))
     }
 
     fn process(&mut self, invocation: &Invocation, streams: &Streams) -> Result<Work, Halt> {
         self.make_scratch()?;
-        let changes = self.changes(invocation);
+        let variables = self.changes(invocation);
         let (name, arguments) = (&invocation.words[0], &invocation.words[1..]);
-        let path = changes
+        let path = variables
             .iter()
             .rfind(|(name, _)| name == "PATH")
             .and_then(|(_, path)| path.clone());
-        let mut command = self.program(name, arguments, path)?;
-        command
-            .args(arguments.iter().map(|argument| to_os(argument)))
-            .current_dir(&self.state.cwd);
-        for (name, value) in changes {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
-        let [stdin, stdout, stderr] = self.descriptors(streams)?;
-        command.stdin(stdin).stdout(stdout).stderr(stderr);
-        let child = self
-            .family
-            .spawn(command)
-            .map_err(|error| Halt::Broken(format!("cannot start {name}: {error}")))?;
-        Ok(Work::Process(child))
+        let (file, mut words) = self.program(name, arguments, path)?;
+        words.extend(arguments.iter().map(|argument| to_os(argument)));
+        let folder = self.state.cwd.clone();
+        let (streams, family) = self.descriptors(streams)?;
+        let child = family.start(Start {
+            file: &file,
+            words,
+            inherits: true,
+            variables,
+            folder: &folder,
+            streams,
+            umask: None,
+        });
+        child
+            .map(Work::Process)
+            .map_err(|error| Halt::Broken(format!("cannot start {name}: {error}")))
     }
 
+    /// The file to start for `name`, and the words that go before its arguments.
     fn program(
         &self,
         name: &str,
         arguments: &[String],
         path: Option<OsString>,
-    ) -> Result<Command, Halt> {
-        let ours = |leading: &[&str]| {
-            let mut command = this_program();
-            command.args(leading);
-            Ok(command)
+    ) -> Result<(PathBuf, Vec<OsString>), Halt> {
+        let ours = |words: &[&str]| {
+            let words = words.iter().map(OsString::from);
+            Ok((own_program().to_owned(), words.collect()))
         };
         match name {
-            "harness" => ours(&[]),
-            "FileCheck" => ours(&["filecheck"]),
+            "harness" => ours(&["harness"]),
+            "FileCheck" => ours(&["harness", "filecheck"]),
             _ if tools::NAMES.contains(&name) => {
                 tools::check_usage(name, arguments).map_err(Halt::Broken)?;
-                ours(&[tools::SUBCOMMAND, name])
+                ours(&["harness", tools::SUBCOMMAND, name])
             }
             _ => {
                 let path = path
@@ -235,9 +229,7 @@ impl Shell<'_> {
                     };
                     return Err(Halt::Broken(format!("program not found: {name}{hint}")));
                 };
-                let mut command = Command::new(file);
-                command.arg0(to_os(name));
-                Ok(command)
+                Ok((file, vec![to_os(name)]))
             }
         }
     }

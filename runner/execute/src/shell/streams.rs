@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 
 use harness_model::text::to_os;
-use harness_process::open_within;
+use harness_process::{Family, open_within};
 
 use super::{Halt, Redirect, Shell, Word};
 
@@ -85,16 +85,25 @@ impl Shell<'_> {
         })
     }
 
-    /// The streams as descriptors for another process.
-    pub(super) fn descriptors(&mut self, streams: &Streams) -> io::Result<[OwnedFd; 3]> {
-        let mut open = |stream: &Stream| -> io::Result<OwnedFd> {
-            Ok(match stream {
-                Stream::Null => File::open("/dev/null")?.into(),
-                Stream::Captured(index) => self.capture()?.writers[*index].try_clone()?.into(),
-                Stream::Open(file) => file.try_clone()?.into(),
-            })
-        };
-        Ok([open(&streams[0])?, open(&streams[1])?, open(&streams[2])?])
+    /// The streams as descriptors for another process, and the family that it may join.
+    pub(super) fn descriptors<'s>(
+        &'s mut self,
+        streams: &'s Streams,
+    ) -> io::Result<([BorrowedFd<'s>; 3], &'s mut Family)> {
+        if streams
+            .iter()
+            .any(|stream| matches!(stream, Stream::Captured(_)))
+        {
+            self.capture()?;
+        }
+        let descriptors = streams
+            .each_ref()
+            .map(|stream| match (stream, &self.capture) {
+                (Stream::Open(file), _) => file.as_fd(),
+                (Stream::Captured(index), Some(capture)) => capture.writers[*index].as_fd(),
+                _ => self.services.null.as_fd(),
+            });
+        Ok((descriptors, self.family))
     }
 
     /// Writes a built-in's output, without ever waiting for a reader.

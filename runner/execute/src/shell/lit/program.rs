@@ -6,13 +6,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use harness_model::text::{embed, to_os};
 use harness_plan::{LitShell, is_filecheck};
-use harness_process::{Status, own_program, set_umask};
+use harness_process::{Start, Status, own_program};
 
 use super::pipeline::Unwrapped;
 use super::{Stop, broken};
@@ -100,27 +98,25 @@ impl Shell<'_> {
         streams: &Streams,
     ) -> Result<Work, Stop> {
         let variables = variables.unwrap_or(&self.state.lit.variables).iter();
-        let mut command = Command::new(file);
-        command
-            .arg0(to_os(&words[0]))
-            .args(words[1..].iter().map(|word| to_os(word)))
-            .current_dir(&self.state.cwd)
-            .env_clear()
-            .envs(variables.map(|(name, value)| (to_os(name), to_os(value))));
-        if let Some(mask) = self.state.lit.umask {
-            set_umask(&mut command, mask);
-        }
-        let [stdin, stdout, stderr] = self.descriptors(streams)?;
-        command.stdin(stdin).stdout(stdout).stderr(stderr);
-        self.family
-            .spawn(command)
-            .map(Work::Process)
-            .map_err(|error| {
-                let (file, cwd) = (file.display(), self.state.cwd.display());
-                Stop::Refused(format!(
-                    "Could not create process ({file}) in {cwd} due to {error}"
-                ))
-            })
+        let variables = variables.map(|(name, value)| (to_os(name), Some(to_os(value))));
+        let (variables, folder) = (variables.collect(), self.state.cwd.clone());
+        let umask = self.state.lit.umask;
+        let (streams, family) = self.descriptors(streams)?;
+        let child = family.start(Start {
+            file,
+            words: words.iter().map(|word| to_os(word)).collect(),
+            inherits: false,
+            variables,
+            folder: &folder,
+            streams,
+            umask,
+        });
+        child.map(Work::Process).map_err(|error| {
+            let (file, folder) = (file.display(), folder.display());
+            Stop::Refused(format!(
+                "Could not create process ({file}) in {folder} due to {error}"
+            ))
+        })
     }
 }
 
