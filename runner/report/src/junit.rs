@@ -31,7 +31,7 @@ pub fn write_junit(record: &Record, out: &mut dyn Write) -> io::Result<()> {
 
 pub(crate) fn write_within(record: &Record, limit: usize, out: &mut dyn Write) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    Document::new(&mut out, Allowance::within(record, limit)?).write(record)?;
+    Document::new(&mut out, Allowance::within(record, limit)).write(record)?;
     out.flush()
 }
 
@@ -52,16 +52,16 @@ struct Share {
 }
 
 impl Allowance {
-    fn within(record: &Record, limit: usize) -> io::Result<Self> {
+    fn within(record: &Record, limit: usize) -> Self {
         for message in MESSAGE_LIMITS {
-            let mut size = ByteCount(0);
-            Document::new(&mut size, Self::without_output(message)).write(record)?;
-            if let Some(room) = limit.checked_sub(size.0) {
-                return Ok(Self::sharing(record, message, room));
+            let mut room = Room(limit);
+            let measured = Document::new(&mut room, Self::without_output(message)).write(record);
+            if measured.is_ok() {
+                return Self::sharing(record, message, room.0);
             }
         }
         // The names alone are too much, so shorter messages would gain nothing.
-        Ok(Self::without_output(MESSAGE_LIMITS[1]))
+        Self::without_output(MESSAGE_LIMITS[1])
     }
 
     fn without_output(message: usize) -> Self {
@@ -134,11 +134,13 @@ fn describe(result: &TestResult, limit: usize) -> String {
     clean::output(&lines.join("\n")) + "\n\n" + &log::read(judgement, limit)
 }
 
-struct ByteCount(usize);
+/// The bytes that are left. Writing more fails, so a huge run is not measured to its end.
+struct Room(usize);
 
-impl Write for ByteCount {
+impl Write for Room {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.len();
+        let left = self.0.checked_sub(bytes.len());
+        self.0 = left.ok_or(io::ErrorKind::FileTooLarge)?;
         Ok(bytes.len())
     }
 
