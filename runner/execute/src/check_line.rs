@@ -17,6 +17,7 @@ impl CheckLine {
     pub fn parse(arguments: impl IntoIterator<Item = String>) -> Result<Self, String> {
         let (mut line, mut device, mut peers) = (Self::default(), None, Vec::new());
         let mut arguments = arguments.into_iter();
+        line.rest.reserve(arguments.size_hint().0);
         while let Some(argument) = arguments.next() {
             let (name, attached) = argument
                 .split_once('=')
@@ -25,7 +26,7 @@ impl CheckLine {
                 attached
                     .map(str::to_owned)
                     .or_else(|| arguments.next())
-                    .ok_or(format!("{name} needs a value"))
+                    .ok_or_else(|| format!("{name} needs a value"))
             };
             match name {
                 "--device" if device.is_some() => {

@@ -295,7 +295,7 @@ impl Execution {
             limits.deadline,
         );
         let mut ran = run_commands(&mut shell, &step.commands, job, limits, doubt)?;
-        ran.log = shell.log.text();
+        ran.log = shell.log.take();
         ran.notes.append(&mut shell.notes);
         if step.is_branch {
             ran.notes.extend(leftovers_note(&branch_family.end()));
@@ -453,7 +453,7 @@ impl Pending {
         }
         Ran {
             attempt,
-            log: self.log.text(),
+            log: self.log.into_text(),
             notes: self.notes,
             again: last.again.clone(),
             verdict: None,

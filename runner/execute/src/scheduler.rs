@@ -82,15 +82,20 @@ impl<T> Scheduler<T> {
         self.changed.notify_all();
     }
 
-    /// Runs tasks on this thread until none is left. `run` must not panic.
-    pub fn serve(&self, mut run: impl FnMut(usize, T)) {
-        let mut state = self.state();
+    /// Runs tasks on this thread until none is left. It calls `rest` when it has run some and is
+    /// about to wait. Neither must panic.
+    pub fn serve(&self, rest: impl Fn(), mut run: impl FnMut(usize, T)) {
+        let (mut state, mut has_rested) = (self.state(), true);
         while !state.closed && (state.running > 0 || !state.queues.is_empty()) {
             let Some(position) = self.next(&mut state) else {
-                state = self
-                    .changed
-                    .wait(state)
-                    .unwrap_or_else(PoisonError::into_inner);
+                state = if std::mem::replace(&mut has_rested, true) {
+                    let woken = self.changed.wait(state);
+                    woken.unwrap_or_else(PoisonError::into_inner)
+                } else {
+                    drop(state);
+                    rest();
+                    self.state()
+                };
                 continue;
             };
             let queue = &mut state.queues[position];
@@ -109,6 +114,7 @@ impl<T> Scheduler<T> {
             }
             drop(state);
             run(rank, task);
+            has_rested = false;
             state = self.state();
             need.resources
                 .iter()
@@ -165,7 +171,7 @@ mod tests {
 
     fn serve<T: Send>(scheduler: &Scheduler<T>, threads: usize, run: impl Fn(usize, T) + Sync) {
         std::thread::scope(|scope| {
-            (0..threads).for_each(|_| _ = scope.spawn(|| scheduler.serve(&run)))
+            (0..threads).for_each(|_| _ = scope.spawn(|| scheduler.serve(|| (), &run)))
         });
     }
 
@@ -195,6 +201,21 @@ mod tests {
             done.fetch_add(1, SeqCst);
         });
         assert_eq!((done.into_inner(), most.into_inner()), (400, 2));
+    }
+
+    #[test]
+    fn a_thread_rests_before_it_waits() {
+        let scheduler = Scheduler::new(Vec::new());
+        (0..2).for_each(|rank| scheduler.add(rank, Need::default(), ()));
+        // The first task lasts until the thread that ran the second has rested.
+        let (meeting, rests) = (Barrier::new(2), AtomicUsize::new(0));
+        let rest = || {
+            rests.fetch_add(1, SeqCst);
+            meeting.wait();
+        };
+        let serve = || scheduler.serve(rest, |rank, ()| _ = (rank == 0).then(|| meeting.wait()));
+        std::thread::scope(|scope| (0..2).for_each(|_| _ = scope.spawn(serve)));
+        assert_eq!(rests.into_inner(), 1);
     }
 
     #[test]

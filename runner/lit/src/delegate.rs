@@ -102,7 +102,7 @@ impl PythonTest {
         let mut printed = Drain::keeping(printed, PRINTED_LIMIT)?;
         let reply =
             Lines::new(OwnedFd::from(result).into()).next(&mut [&mut printed], deadline_in(limit));
-        Ok((reply, printed.kept.text()))
+        Ok((reply, printed.kept.take()))
     }
 
     /// A shard's failure that no case explains, such as a crash or a leak, is that of every case.

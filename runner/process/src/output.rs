@@ -1,7 +1,8 @@
 //! Children's output, in bounded memory.
 
 use std::collections::VecDeque;
-use std::io::{self, PipeReader, PipeWriter, Read};
+use std::io::{self, PipeReader, PipeWriter};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 
 /// The head and the tail of a stream of any length.
@@ -34,19 +35,19 @@ impl Clipped {
     }
 
     /// What was kept, with a line in place of what was not.
-    pub fn text(&self) -> String {
-        let mut bytes = self.head.clone();
-        let cut = self.total - (self.head.len() + self.tail.len()) as u64;
+    pub fn into_text(self) -> String {
+        let mut bytes = self.head;
+        let cut = self.total - (bytes.len() + self.tail.len()) as u64;
         if cut > 0 {
             bytes.extend(format!("\n[... {cut} bytes cut ...]\n").bytes());
         }
-        bytes.extend(&self.tail);
+        bytes.extend(self.tail);
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    /// As [`Clipped::text`], and starts afresh.
+    /// As [`Clipped::into_text`], and starts afresh.
     pub fn take(&mut self) -> String {
-        std::mem::replace(self, Self::new(self.half * 2)).text()
+        std::mem::replace(self, Self::new(self.half * 2)).into_text()
     }
 }
 
@@ -87,16 +88,16 @@ impl Drain {
 
     /// Reads what is there now: at most what a pipe can hold, however fast its writer is.
     pub(crate) fn read(&mut self) {
-        let mut buffer = [0; 16 << 10];
+        let mut buffer = [MaybeUninit::uninit(); 16 << 10];
         for _ in 0..64 {
-            let Some(pipe) = &mut self.pipe else { return };
-            match pipe.read(&mut buffer) {
-                Ok(0) => self.pipe = None,
-                Ok(length) => {
-                    self.kept.push(&buffer[..length]);
+            let Some(pipe) = &self.pipe else { return };
+            match rustix::io::read(pipe, &mut buffer) {
+                Ok(([], _)) => self.pipe = None,
+                Ok((bytes, unused)) => {
+                    self.kept.push(bytes);
                     if self.overflowed() {
                         self.pipe = None;
-                    } else if length < buffer.len() {
+                    } else if !unused.is_empty() {
                         return;
                     }
                 }
@@ -145,10 +146,10 @@ mod tests {
     fn keeps_the_head_and_the_tail() {
         let mut clipped = Clipped::new(8);
         clipped.push(b"abcdef");
-        assert_eq!(clipped.text(), "abcdef");
+        assert_eq!(clipped.clone().into_text(), "abcdef");
         clipped.push(b"ghijklmnop");
         clipped.push(b"q");
         assert_eq!(clipped.take(), "abcd\n[... 9 bytes cut ...]\nnopq");
-        assert_eq!(clipped.text(), "");
+        assert_eq!(clipped.take(), "");
     }
 }

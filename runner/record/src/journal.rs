@@ -121,12 +121,12 @@ impl Journal {
         self.sync_if_asked()
     }
 
-    /// Records that these slots, which have started, are not running for now.
-    pub fn wait(&mut self, slots: impl IntoIterator<Item = usize>) -> io::Result<()> {
+    /// Adds that these slots, which have started, are not running for now. As with a result, that
+    /// is on disk after the next [`Journal::flush`].
+    pub fn wait(&mut self, slots: impl IntoIterator<Item = usize>) {
         slots
             .into_iter()
             .for_each(|slot| self.push(&Entry::Wait(slot)));
-        self.flush()
     }
 
     /// Adds a result, which is on disk after the next [`Journal::flush`]. A `log` that is not empty

@@ -38,11 +38,6 @@ impl Books<'_> {
         self.check(written);
     }
 
-    pub fn wait(&mut self, slots: impl IntoIterator<Item = usize>) {
-        let written = self.journal.wait(slots);
-        self.check(written);
-    }
-
     /// Enters a result, which is on disk after [`Books::flush`].
     pub fn enter(&mut self, number: usize, mut judgement: Judgement, log: &str) {
         let is_plain = matches!(judgement.verdict, Verdict::Pass | Verdict::Unsupported);

@@ -20,6 +20,9 @@ use crate::progress::{Conclusion, Progress, Solitude};
 const SECOND_OPINIONS: usize = 3;
 /// How long after a test a SIGTERM for the whole job may reach us.
 const SIGNAL_DELAY: Duration = Duration::from_secs(2);
+/// A pass that took less than this goes to disk with the next start, or when its thread finds no
+/// work. A write of its own would be a good part of its time.
+const TRIFLE: Duration = Duration::from_millis(1);
 
 pub(crate) enum Task {
     Begin(Job),
@@ -80,12 +83,16 @@ impl Engine<'_, '_> {
 
     /// One thread's share of the run.
     pub fn serve(&self) {
-        self.scheduler.serve(|rank, task| {
+        let flush = || lock(&self.books).flush();
+        self.scheduler.serve(flush, |rank, task| {
             let done = catch_unwind(AssertUnwindSafe(|| match task {
                 _ if stop::is_requested() => self.scheduler.close(),
                 Task::Begin(job) => self.step(rank, Progress::new(Arc::new(job), Solitude::None)),
                 Task::Continue(progress) => self.step(rank, *progress),
-                Task::Review(card) => self.review(card),
+                Task::Review(card) => {
+                    flush();
+                    self.review(card);
+                }
             }));
             if done.is_err() {
                 lock(&self.books).stop(Problem::new(
@@ -174,12 +181,18 @@ impl Engine<'_, '_> {
             }
             concluded.extend(conclusion.map(|conclusion| (position, conclusion)));
         }
+        let is_pass = |(_, last): &(_, Conclusion)| last.judgement.verdict == Verdict::Pass;
+        let is_trifle = started.elapsed() < TRIFLE && concluded.iter().all(is_pass);
         let mut books = lock(&self.books);
         for (position, Conclusion { judgement, log, .. }) in concluded {
             books.enter(job.targets[position].number, judgement, &log);
             running.retain(|&target| target != position);
         }
-        books.wait(running.iter().map(|&target| job.targets[target].number));
+        let waiting = running.iter().map(|&target| job.targets[target].number);
+        books.journal.wait(waiting);
+        if !is_trifle {
+            books.flush();
+        }
     }
 
     fn deserves_second_opinion(&self, target: &Target, attempt: &Attempt) -> bool {

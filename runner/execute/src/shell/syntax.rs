@@ -9,9 +9,6 @@
 //! ```
 //! There are no variables, subshells or background jobs; the error for each says to use `sh -c`.
 
-use std::iter::Peekable;
-use std::str::Chars;
-
 pub type Line = Vec<(Join, Vec<Simple>)>;
 
 /// How a pipeline depends on the one before it.
@@ -50,9 +47,7 @@ pub enum Redirect {
 }
 
 pub fn parse(text: &str) -> Result<Line, String> {
-    let mut parser = Parser {
-        rest: text.chars().peekable(),
-    };
+    let mut parser = Parser { rest: text };
     let (mut line, mut join, mut pipeline) = (Line::new(), Join::Always, Vec::new());
     loop {
         let command = parser.command()?;
@@ -85,33 +80,43 @@ fn needs_sh(what: &str) -> String {
 }
 
 struct Parser<'a> {
-    rest: Peekable<Chars<'a>>,
+    rest: &'a str,
 }
 
 impl Parser<'_> {
+    fn next_if(&mut self, wanted: impl Fn(char) -> bool) -> Option<char> {
+        let next = self.rest.chars().next().filter(|&c| wanted(c))?;
+        self.rest = &self.rest[next.len_utf8()..];
+        Some(next)
+    }
+
+    fn next(&mut self) -> Option<char> {
+        self.next_if(|_| true)
+    }
+
     fn take(&mut self, wanted: char) -> bool {
-        self.rest.next_if_eq(&wanted).is_some()
+        self.next_if(|c| c == wanted).is_some()
     }
 
     fn skip_spaces(&mut self) {
-        while self.rest.next_if(|c| c.is_whitespace()).is_some() {}
+        self.rest = self.rest.trim_start();
     }
 
     /// Reads up to an operator or the end.
     fn command(&mut self) -> Result<Simple, String> {
         let mut command = Simple {
-            words: Vec::with_capacity(8),
+            words: Vec::with_capacity(20),
             redirects: Vec::new(),
         };
         loop {
             self.skip_spaces();
-            let mut ahead = self.rest.clone();
+            let mut ahead = self.rest.chars();
             match (ahead.next(), ahead.next()) {
                 (Some('&'), Some('>')) | (Some('<' | '>'), _) => {
                     self.redirect(None, &mut command.redirects)?
                 }
                 (Some(digit @ '0'..='9'), Some('<' | '>')) => {
-                    self.rest.next();
+                    self.next();
                     self.redirect(Some(digit as usize - '0' as usize), &mut command.redirects)?;
                 }
                 (None | Some('|' | '&' | ';'), _) => return Ok(command),
@@ -122,7 +127,7 @@ impl Parser<'_> {
     }
 
     fn operator(&mut self) -> Result<&'static str, String> {
-        match self.rest.next() {
+        match self.next() {
             Some('|') if self.take('|') => Ok("||"),
             Some('|') if self.take('&') => Err("write `2>&1 |` for `|&`".into()),
             Some('|') => Ok("|"),
@@ -139,7 +144,7 @@ impl Parser<'_> {
         redirects: &mut Vec<Redirect>,
     ) -> Result<(), String> {
         if self.take('<') {
-            if stream.unwrap_or(0) != 0 || self.rest.peek().is_some_and(|c| "<>&(".contains(*c)) {
+            if stream.unwrap_or(0) != 0 || self.rest.starts_with(['<', '>', '&', '(']) {
                 return Err(needs_sh("such input redirection"));
             }
             redirects.push(Redirect::Read(self.file()?));
@@ -175,32 +180,33 @@ impl Parser<'_> {
     }
 
     fn file(&mut self) -> Result<Word, String> {
-        if self.rest.peek() == Some(&'(') {
+        if self.rest.starts_with('(') {
             return Err(needs_sh("`>( … )`"));
         }
         self.skip_spaces();
-        match self.rest.peek() {
+        match self.rest.chars().next() {
             None | Some('|' | '&' | ';' | '<' | '>') => Err("a redirection has no file".into()),
             _ => self.word(),
         }
     }
 
     fn word(&mut self) -> Result<Word, String> {
+        // Most words are plain from end to end.
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_./:=,".contains(byte);
+        let plain = self.rest.bytes().take_while(is_plain).count();
         let mut word = Word {
-            text: String::with_capacity(16),
+            text: self.rest[..plain].to_owned(),
             wildcards: Vec::new(),
         };
-        while let Some(c) = self
-            .rest
-            .next_if(|&c| !c.is_whitespace() && !matches!(c, '|' | '&' | ';' | '<' | '>'))
+        self.rest = &self.rest[plain..];
+        while let Some(c) =
+            self.next_if(|c| !c.is_whitespace() && !matches!(c, '|' | '&' | ';' | '<' | '>'))
         {
             match c {
-                '\\' => word
-                    .text
-                    .push(self.rest.next().ok_or("the line ends in `\\`")?),
+                '\\' => word.text.push(self.next().ok_or("the line ends in `\\`")?),
                 '\'' | '"' => self.quoted(c, &mut word.text)?,
                 '`' => return Err(needs_sh("command substitution")),
-                '$' if self.rest.peek() == Some(&'(') => return Err(needs_sh("`$(…)`")),
+                '$' if self.rest.starts_with('(') => return Err(needs_sh("`$(…)`")),
                 _ => {
                     word.wildcards
                         .extend(matches!(c, '*' | '?' | '[' | ']').then_some(word.text.len()));
@@ -214,16 +220,13 @@ impl Parser<'_> {
     fn quoted(&mut self, quote: char, text: &mut String) -> Result<(), String> {
         loop {
             match self
-                .rest
                 .next()
                 .ok_or_else(|| format!("a {quote} is not closed"))?
             {
                 c if c == quote => return Ok(()),
-                '\\' if quote == '"' => text.push(
-                    self.rest
-                        .next_if(|&c| c == '"' || c == '\\')
-                        .unwrap_or('\\'),
-                ),
+                '\\' if quote == '"' => {
+                    text.push(self.next_if(|c| c == '"' || c == '\\').unwrap_or('\\'))
+                }
                 c => text.push(c),
             }
         }
