@@ -16,7 +16,8 @@ use crate::{Address, Stack};
 
 /// The hidden subcommand that must call [`serve`] with its one argument.
 pub const SUBCOMMAND: &str = "__probe";
-/// Begins each finding, which sets it apart from what a driver prints.
+/// Begins each finding, which sets it apart from what a driver prints. The last is `null`,
+/// since a driver can end the process with any status.
 const MARK: &str = "\n@finding ";
 const MOST_ABORTS: usize = 64;
 const MOST_HANGS: usize = 3;
@@ -28,10 +29,12 @@ type Query = (usize, String);
 pub fn serve(request: &str) -> std::io::Result<()> {
     let (api, plants, skip): (Api, Vec<String>, Vec<Query>) = serde_json::from_str(request)?;
     harness_process::join_output_streams()?;
-    harness_kernels::probe(api, &plants, &skip, &mut |finding| {
+    let say = |finding: Option<Finding>| {
         let line = format!("{MARK}{}\n", serde_json::json!(finding));
         let _runner_is_gone = std::io::stdout().write_all(line.as_bytes());
-    });
+    };
+    harness_kernels::probe(api, &plants, &skip, &mut |finding| say(Some(finding)));
+    say(None);
     Ok(())
 }
 
@@ -70,6 +73,8 @@ struct Interview {
     /// With the device's index.
     warnings: Vec<(usize, String)>,
     remarks: Vec<String>,
+    /// The child said all that it had to say.
+    is_whole: bool,
 }
 
 impl Prober {
@@ -130,9 +135,16 @@ impl Prober {
                     lost.push((query, ending.ending()));
                     continue;
                 }
-                _ if ending.succeeded() => {}
+                _ if ending.succeeded() && interview.is_whole => {}
                 _ => {
-                    interview.failures.push(ending.ending());
+                    let early = if ending.succeeded() {
+                        "the driver ended it early, with "
+                    } else {
+                        ""
+                    };
+                    interview
+                        .failures
+                        .push(format!("{early}{}", ending.ending()));
                     interview
                         .devices
                         .iter_mut()
@@ -166,15 +178,18 @@ impl Interview {
             noise = rest.trim();
             open = None;
             match serde_json::from_str(json) {
-                Ok(Finding::NoDevice { reason }) => interview.remarks.push(reason),
-                Ok(Finding::Failed { error }) => interview.failures.push(error),
-                Ok(Finding::Device(identity)) => interview.devices.push(device(api, identity)),
-                Ok(Finding::Asking { device, query }) => open = Some((device, query)),
-                Ok(Finding::Answer {
+                Ok(None) => interview.is_whole = true,
+                Ok(Some(Finding::NoDevice { reason })) => interview.remarks.push(reason),
+                Ok(Some(Finding::Failed { error })) => interview.failures.push(error),
+                Ok(Some(Finding::Device(identity))) => {
+                    interview.devices.push(device(api, identity))
+                }
+                Ok(Some(Finding::Asking { device, query })) => open = Some((device, query)),
+                Ok(Some(Finding::Answer {
                     device,
                     query,
                     value,
-                }) => interview.answer(device, query, value),
+                })) => interview.answer(device, query, value),
                 Err(error) => interview
                     .failures
                     .push(format!("its answer is garbled: {error}")),
@@ -247,8 +262,16 @@ impl Probed {
         let first = self.devices.len();
         // Some loaders show a driver to every process, whatever they are told.
         let mut reported = HashSet::new();
-        let platform =
-            |device: &Device| [&device.platform, &device.name, &device.driver].map(String::clone);
+        let identity = |device: &Device| {
+            [
+                &device.platform,
+                &device.name,
+                &device.driver,
+                &device.uuid,
+                &device.pci,
+            ]
+            .map(String::clone)
+        };
         for (interview, driver) in interviews {
             let prefix = stack
                 .name
@@ -277,9 +300,9 @@ impl Probed {
             let new: Vec<_> = interview
                 .devices
                 .into_iter()
-                .filter(|device| !reported.contains(&platform(device)))
+                .filter(|device| !reported.contains(&identity(device)))
                 .collect();
-            reported.extend(new.iter().map(platform));
+            reported.extend(new.iter().map(identity));
             for mut device in new {
                 let address = Address {
                     driver: driver.clone(),

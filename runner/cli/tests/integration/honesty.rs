@@ -244,3 +244,17 @@ fn two_runs_at_once_share_no_files() {
     project.harness("run s --timeout 60").exits(0);
     assert!(other.wait().unwrap().success());
 }
+
+#[test]
+fn a_driver_that_ends_the_probe_with_status_0_is_no_absent_driver() {
+    let project = Project::new();
+    let source = "#include <stdlib.h>\n__attribute__((constructor)) void load(void) { exit(0); }";
+    project.write("lib/driver.c", source);
+    let mut cc = std::process::Command::new("cc");
+    cc.args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"]);
+    Ran::of(cc.current_dir(project.path("lib"))).exits(0);
+    let mut devices = project.command(["devices"]);
+    Ran::of(devices.env("LD_LIBRARY_PATH", project.path("lib")))
+        .exits(3)
+        .says("the probe of cuda failed, so devices may be missing: the driver ended it early");
+}
