@@ -1,5 +1,6 @@
 //! Tests and devices in; jobs out, or the reason why there is none. Nothing here runs anything.
 
+mod case;
 mod conditions;
 mod filter;
 mod job;

@@ -1,6 +1,7 @@
 //! The loop over execute, judge and record: retries, health checks and resuming.
 
 mod books;
+mod changes;
 mod engine;
 mod features;
 mod health;
@@ -14,5 +15,6 @@ pub mod stage;
 pub mod timings;
 
 pub use books::{Event, Observer};
+pub use changes::unchanged_suite;
 pub use prepare::{Prepared, Request, prepare};
-pub use sitting::{Limits, Sitting, timestamp, unchanged_suite};
+pub use sitting::{Limits, Sitting, timestamp};

@@ -1,6 +1,6 @@
 //! One sitting of a run: its start or a resumption, up to the end of the journal.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -9,15 +9,15 @@ use std::time::{Duration, Instant};
 use harness_execute::{Scheduler, Services};
 use harness_inventory::Member;
 use harness_model::{
-    Counts, Device, DeviceType, Diagnostic, Judgement, Problem, ProblemKind, Slot, TestResult,
-    Verdict,
+    Counts, DeviceType, Diagnostic, Judgement, Problem, ProblemKind, Slot, TestResult, Verdict,
 };
 use harness_plan::{Plan, Timings};
 use harness_process::{node_name, stop};
-use harness_record::{Header, Journal, Part, Record, SuiteStamp};
+use harness_record::{Header, Journal, Part, Record};
 
 use crate::Observer;
 use crate::books::Books;
+use crate::changes::{refusal, refuse_changes};
 use crate::engine::{Engine, lock};
 use crate::health::Health;
 use crate::progress::Solitude;
@@ -278,6 +278,7 @@ impl Sitting {
 
 /// Starts the threads, and waits until they are done.
 fn work(engine: &Engine, threads: usize) -> io::Result<()> {
+    // A new run has asked already, before it probed. The earlier request is the one that counts.
     engine
         .limits
         .max_time
@@ -293,65 +294,4 @@ fn work(engine: &Engine, threads: usize) -> io::Result<()> {
             .try_for_each(start)
             .inspect_err(|_| stop::request())
     })
-}
-
-fn refusal(change: String) -> Diagnostic {
-    Diagnostic::new(format!("cannot resume: {change}"))
-        .hint("results from before and after would not belong together; start a new run")
-}
-
-/// That suite as it is now, or the refusal to resume it.
-pub fn unchanged_suite<'a>(
-    suite: &SuiteStamp,
-    now: &'a Header,
-) -> Result<&'a SuiteStamp, Diagnostic> {
-    let is_same = |other: &&SuiteStamp| other.name == suite.name && other.digest == suite.digest;
-    now.suites.iter().find(is_same).ok_or_else(|| {
-        refusal(format!(
-            "the suite {} has changed: its config or its tests differ",
-            suite.name
-        ))
-    })
-}
-
-fn refuse_changes(then: &Header, now: &Header) -> Result<(), Diagnostic> {
-    for device in &then.devices {
-        let described = |device: &Device| format!("`{}`", device.driver);
-        let mut same_key = now
-            .devices
-            .iter()
-            .filter(|other| other.key == device.key)
-            .peekable();
-        let Some(&first) = same_key.peek() else {
-            return Err(refusal(format!(
-                "the device {} ({}) is no longer here",
-                device.id, device.key
-            )));
-        };
-        if !same_key.any(|other| other.driver == device.driver) {
-            return Err(refusal(format!(
-                "the driver of {} changed from {} to {}",
-                device.id,
-                described(device),
-                described(first)
-            )));
-        }
-    }
-    for suite in &then.suites {
-        let same = unchanged_suite(suite, now)?;
-        let changed: BTreeSet<_> = suite
-            .features
-            .symmetric_difference(&same.features)
-            .collect();
-        if let Some(feature) = changed
-            .iter()
-            .find(|feature| !feature.starts_with("any-device-is-"))
-        {
-            return Err(refusal(format!(
-                "the feature `{feature}` of the suite {} has changed",
-                suite.name
-            )));
-        }
-    }
-    Ok(())
 }
