@@ -8,7 +8,7 @@ use harness_inventory::{Address, Census, Member};
 use harness_kernels::Status as CheckStatus;
 use harness_kernels::check::Speeds;
 use harness_model::{Diagnostic, Exit, FORMAT, Problem, ProblemKind};
-use harness_process::{Cut, Status, stop, this_program};
+use harness_process::{Cut, Status, stop};
 use harness_report::clean;
 use serde::Serialize;
 
@@ -149,10 +149,7 @@ impl Survey {
             arguments: arguments[..].into(),
             directory: None,
         };
-        let request = serde_json::json!((address.driver.api, &args.devices.plant, request));
-        let mut command = this_program();
-        command.args([children::ONCE, &request.to_string()]);
-        address.narrow(&member.stack, &mut command);
+        let command = children::once_command(address, &member.stack, &args.devices.plant, &request);
         let finished = harness_process::run(command, Some(TIME_LIMIT), 1 << 16)?;
         // A driver may print too.
         let speeds = finished

@@ -10,7 +10,7 @@ use harness_inventory::probe::Prober;
 use harness_inventory::{Stack, locate};
 use harness_kernels::Status;
 use harness_model::{DeviceId, Diagnostic};
-use harness_process::{replace_this_process, this_program};
+use harness_process::replace_this_process;
 
 use crate::children::{self, Host};
 use crate::{options, output};
@@ -120,12 +120,7 @@ pub fn run(verb: Verb, arguments: Vec<String>) -> Result<ExitCode, Diagnostic> {
         ));
     }
     // The loader reads some of a driver's environment when the process starts.
-    let mut command = this_program();
-    command.args([
-        children::ONCE,
-        &serde_json::json!((driver.api, line.plants, request)).to_string(),
-    ]);
-    addresses[0].narrow(&stack, &mut command);
+    let command = children::once_command(&addresses[0], &stack, &line.plants, &request);
     Err(Diagnostic::new(format!(
         "cannot start again: {}",
         replace_this_process(command)

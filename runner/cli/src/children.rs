@@ -2,18 +2,32 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use harness_execute::worker::{Message, Request, Verb};
 use harness_execute::{tools, worker};
-use harness_inventory::probe;
+use harness_inventory::{Address, Stack, probe};
 use harness_kernels::{Api, Error, Session, Status};
 use harness_model::text;
 use harness_process::channel::Server;
-use harness_process::warden;
+use harness_process::{this_program, warden};
 
 /// Serves the one request in its argument.
-pub const ONCE: &str = "__once";
+const ONCE: &str = "__once";
+
+/// A process that serves `request` with the driver at `address`, and no other.
+pub fn once_command(
+    address: &Address,
+    stack: &Stack,
+    plants: &[String],
+    request: &Request,
+) -> Command {
+    let order = serde_json::json!((address.driver.api, plants, request));
+    let mut command = this_program();
+    command.args([ONCE, &order.to_string()]);
+    address.narrow(stack, &mut command);
+    command
+}
 
 /// Runs this process as such a child, if it is one. It comes before clap, to start quickly.
 pub fn intercept() -> Option<ExitCode> {

@@ -151,6 +151,12 @@ impl LitOptions {
 
     pub fn repeat_options(&self) -> Vec<String> {
         let mut options = words(self.param.iter().map(|param| ("--param", param.clone())));
+        let limit = self
+            .config_timeout
+            .map(|limit| limit.as_secs_f64().to_string());
+        options.extend(words(
+            limit.into_iter().map(|limit| ("--config-timeout", limit)),
+        ));
         options.extend(
             self.builtin_filecheck
                 .then(|| "--builtin-filecheck".to_owned()),

@@ -38,13 +38,7 @@ impl LitSuites {
             list_cases: true,
             ..request.lit.clone()
         })?;
-        if let Some(path) = loaded.paths_without_tests().find(|path| !path.exists()) {
-            return Err(Diagnostic::io(
-                "find",
-                &path,
-                "there is no such test or folder",
-            ));
-        }
+        loaded.check_paths()?;
         if stage.is_some_and(|stage| !loaded.is_in_stage(stage)) {
             let path = text::display_path(first);
             return Err(Diagnostic::new(format!(
