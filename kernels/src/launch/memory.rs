@@ -17,6 +17,12 @@ const LONGEST_GUARD: usize = 16 << 20;
 /// How much of a buffer is made and written at once.
 const PIECE: usize = 16 << 20;
 
+/// Whether `buffer` began blank, and these bytes of it show no write.
+pub fn is_still_blank(buffer: &Buffer, bytes: &[u8]) -> bool {
+    // A result of a byte or two may be the blank by chance.
+    buffer.values.is_none() && bytes.len() >= 4 && bytes.iter().all(|byte| *byte == BLANK)
+}
+
 pub struct Guarded<'a> {
     buffer: &'a Buffer,
     /// What the kernel gets: the elements, then the guard after them.

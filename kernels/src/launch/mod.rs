@@ -23,6 +23,7 @@ use compare::{Standard, compare};
 use execute::{Execution, prepare};
 use flags::Request;
 pub use flags::launch_command;
+use memory::is_still_blank;
 use plan::{Action, Inspection, Plan};
 use program::{KernelFile, Programs};
 use reference::{Answers, Reference, describe};
@@ -155,8 +156,16 @@ impl Inspector<'_> {
             }
             Action::Expect(values) => (values.bytes(it.number, 0..it.elements.len()), None),
             Action::Equal(other) => {
-                let name = self.plan.buffers[*other].name.as_str();
-                (self.execution.read(*other, it)?, Some(name))
+                let (buffer, bytes) =
+                    (&self.plan.buffers[*other], self.execution.read(*other, it)?);
+                // Two blank buffers would match although the kernel never ran.
+                if is_still_blank(buffer, &bytes) {
+                    return Err(Failure::Wrong(format!(
+                        "`{}` was never written, so a match with it would show nothing",
+                        buffer.name
+                    )));
+                }
+                (bytes, Some(buffer.name.as_str()))
             }
             Action::Agree => {
                 let answer = self.answers.split_off(..it.size());

@@ -10,7 +10,7 @@ use std::{env, fs, io};
 use super::crash::BlameReference;
 use super::execute::{Execution, prepare};
 use super::flags::Settings;
-use super::memory::BLANK;
+use super::memory::is_still_blank;
 use super::plan::{Inspection, Plan};
 use super::program::{KernelFile, Programs};
 use crate::check::{Bench, Failure};
@@ -70,9 +70,7 @@ impl Answers {
 
 /// Two devices would agree on a buffer that neither wrote.
 fn refuse_blank(plan: &Plan, of: &Inspection, answer: &[u8]) -> Result<(), Failure> {
-    let was_blank = plan.buffers[of.buffer].values.is_none();
-    // A result of a byte or two may be the blank by chance.
-    if was_blank && answer.len() >= 4 && answer.iter().all(|byte| *byte == BLANK) {
+    if is_still_blank(&plan.buffers[of.buffer], answer) {
         let name = &of.name;
         return Err(Failure::Usage(format!(
             "`{name}` was never written, so agreement would show nothing; an input needs --arg"

@@ -280,6 +280,19 @@ fn agreement_that_would_show_nothing_is_an_error() {
 }
 
 #[test]
+fn two_buffers_do_not_match_by_both_staying_blank() {
+    let project = project_with(
+        "kernel void twice(global int *a, global int *b) { *a = 1; *b = 1; }
+         kernel void idle(global int *a, global int *b) {}",
+    );
+    let flags = "--range 1 --arg b --expect a=buffer:b --kernel";
+    launch(&project, &format!("{flags} twice")).exits(0);
+    launch(&project, &format!("{flags} idle"))
+        .exits(1)
+        .says("`b` was never written");
+}
+
+#[test]
 fn a_crash_on_the_reference_is_not_the_devices() {
     let run = "// RUN: %{launch} --range 1 --arg at=0x1000000000000000 --agree";
     project_with(&format!("// XFAIL: *\n{run}\n{STORE}"))
