@@ -165,14 +165,46 @@ impl Bench {
                 "the device has no {kind} memory"
             )));
         }
+        let allocate = |kind, size: usize| match backend.limit(device, Limit::MaxAllocation)? {
+            Some(most) if size as u64 > most && kind != MemoryKind::Plain => {
+                Err(Failure::NotClaimed(format!(
+                    "the device allocates at most {most} bytes, and this takes {size}"
+                )))
+            }
+            _ => Ok(backend.allocate(context, device, kind, size)?),
+        };
         if kind != MemoryKind::SubBuffer {
-            return Ok(backend.allocate(context, device, kind, size)?);
+            return allocate(kind, size);
         }
         let alignment = backend
             .limit(device, Limit::SubBufferAlignment)?
             .unwrap_or(1);
         let origin = SUB_BUFFER_ORIGIN.next_multiple_of(alignment.max(1) as usize);
-        let buffer = backend.allocate(context, device, MemoryKind::Buffer, size + 2 * origin)?;
+        let buffer = allocate(MemoryKind::Buffer, size + 2 * origin)?;
         Ok(backend.sub_buffer(&buffer, origin, size)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::host::Host;
+
+    #[test]
+    fn more_than_the_device_allocates_is_not_demanded() {
+        let mut bench = Bench::new(Rc::new(Host));
+        let queue = bench.queue(0).unwrap();
+        let most = Host.limit(0, Limit::MaxAllocation).unwrap().unwrap() as usize;
+        // The buffer around a sub-buffer is what counts.
+        for (kind, size) in [
+            (MemoryKind::Device, most + 1),
+            (MemoryKind::SubBuffer, most),
+        ] {
+            let refusal = bench.fresh_memory(&queue, kind, size).err();
+            assert!(
+                matches!(refusal, Some(Failure::NotClaimed(_))),
+                "{refusal:?}"
+            );
+        }
     }
 }
