@@ -76,6 +76,9 @@ impl Check for DeviceQuery {
             },
             Topic::Limits => limits(backend, device),
             Topic::SubGroups => match backend.sub_group_sizes(device)? {
+                sizes if sizes.is_empty() => Err(Failure::NotClaimed(
+                    "the device reports no sub-group size".into(),
+                )),
                 sizes if sizes.contains(&0) => wrong("the device lists a sub-group size of 0"),
                 sizes => Ok(format!("sub-group sizes: {sizes:?}")),
             },

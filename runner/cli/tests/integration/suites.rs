@@ -57,6 +57,17 @@ fn expect_of(driver: &str, vendors: &str, bugs: &[&str]) {
 }
 
 #[test]
+fn a_query_that_the_driver_lacks_is_no_pass() {
+    let Some(pocl) = tool("pocl-3.1") else { return };
+    let project = Project::new();
+    let mut command =
+        project.command("check --device opencl:0 device-query --about sub-groups".split(' '));
+    Ran::of(command.env("OCL_ICD_VENDORS", pocl.join("etc/OpenCL/vendors")))
+        .exits(77)
+        .says("no sub-group size");
+}
+
+#[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_3_1() {
     expect_of("pocl-3.1", "etc/OpenCL/vendors", &[SUB_BUFFERS]);
