@@ -74,7 +74,9 @@ impl Module {
             (OP_ENTRY_POINT, [MODEL_KERNEL, id, name @ ..]) => {
                 self.kernels.push((*id, string(name)));
             }
-            (OP_TYPE_INT | OP_TYPE_FLOAT, &[id, bits @ (8 | 16 | 32 | 64), ..]) => {
+            // A further operand makes a float another format than IEEE's, such as bfloat16.
+            (OP_TYPE_INT, &[id, bits @ (8 | 16 | 32 | 64), _])
+            | (OP_TYPE_FLOAT, &[id, bits @ (16 | 32 | 64)]) => {
                 let types = types_like(bits as usize / 8, opcode == OP_TYPE_FLOAT);
                 self.types.insert(id, Type::Numbers(types, 1));
             }
@@ -152,22 +154,31 @@ mod tests {
 
     #[test]
     fn a_module_is_read_and_a_damaged_one_refused() {
-        let mut words = vec![MAGIC, 0x10000, 0, 9, 0];
+        let mut words = vec![MAGIC, 0x10000, 0, 13, 0];
         for (opcode, operands) in [
             (OP_ENTRY_POINT, &[MODEL_KERNEL, 1, u32::from(b'k')][..]),
             (OP_NAME, &[5, u32::from(b'x')]),
             (OP_TYPE_FLOAT, &[2, 32]),
             (OP_TYPE_INT, &[3, 16, 0]),
+            (OP_TYPE_FLOAT, &[9, 8]),
+            (OP_TYPE_FLOAT, &[10, 16, 0]),
             (OP_TYPE_POINTER, &[4, STORAGE_CROSS_WORKGROUP, 2]),
             (OP_FUNCTION, &[7, 1, 0, 8]),
             (OP_FUNCTION_PARAMETER, &[4, 5]),
             (OP_FUNCTION_PARAMETER, &[3, 6]),
+            (OP_FUNCTION_PARAMETER, &[9, 11]),
+            (OP_FUNCTION_PARAMETER, &[10, 12]),
         ] {
             words.push((operands.len() as u32 + 1) << 16 | opcode);
             words.extend(operands);
         }
         let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let expected = ["x out 1x(float)", "arg1 value 1x(short, ushort)"];
+        let expected = [
+            "x out 1x(float)",
+            "arg1 value 1x(short, ushort)",
+            "arg2 impossible",
+            "arg3 impossible",
+        ];
         assert_eq!(signatures(&bytes).unwrap()[0].summary(), expected);
         assert!(signatures(&bytes[..bytes.len() - 4]).is_err());
         assert!(signatures(b"; text").is_err());
