@@ -38,6 +38,15 @@ impl Error {
         matches!(self, Self::Driver { code, .. } if *code == wanted)
     }
 
+    /// A failed build as its compiler's log, unless that is empty.
+    pub(super) fn with_log(self, log: String) -> Self {
+        if log.is_empty() {
+            self
+        } else {
+            Self::Build { log }
+        }
+    }
+
     /// The driver's name for the error, if it is the driver's.
     pub fn native_name(&self) -> Option<&'static str> {
         match self {

@@ -240,23 +240,15 @@ struct ProgramParts {
     native: Box<dyn Any>,
     device: usize,
     portable: Option<String>,
-    log: String,
 }
 
 impl Program {
-    pub(super) fn new(
-        context: &Context,
-        device: usize,
-        source: &Source,
-        log: String,
-        native: impl Any,
-    ) -> Self {
+    pub(super) fn new(context: &Context, device: usize, source: &Source, native: impl Any) -> Self {
         let portable = source.portable_text().map(Into::into);
         let parts = Rc::new(ProgramParts {
             native: Box::new(native),
             device,
             portable,
-            log,
         });
         Self {
             parts,
@@ -270,11 +262,6 @@ impl Program {
 
     pub fn device(&self) -> usize {
         self.parts.device
-    }
-
-    /// The compiler's warnings.
-    pub fn log(&self) -> &str {
-        &self.parts.log
     }
 
     /// Whether it was written in the portable subset, so that its launches can be folded.

@@ -67,27 +67,23 @@ impl Nvrtc {
         ))
     }
 
-    /// What a device of this compute capability can load, and the compiler's log.
+    /// What a device of this compute capability can load.
     ///
     /// That is machine code if the compiler knows the device, since a driver refuses PTX from a
     /// compiler newer than itself.
-    pub(super) fn image(self, source: &Source, capability: u32) -> Result<(Vec<u8>, String)> {
+    pub(super) fn image(self, source: &Source, capability: u32) -> Result<Vec<u8>> {
         let nearest = self
             .targets()?
             .into_iter()
             .filter(|&target| target <= capability)
             .max();
-        let (unit, image);
         if nearest == Some(capability) {
-            unit = self.compile(source, &format!("sm_{capability}"))?;
-            image = unit.get(Table::nvrtcGetCUBINSize, Table::nvrtcGetCUBIN)?;
-        } else {
-            let too_new =
-                || Error::Unsupported(format!("this NVRTC is too new for sm_{capability}"));
-            unit = self.compile(source, &format!("compute_{}", nearest.ok_or_else(too_new)?))?;
-            image = unit.get(Table::nvrtcGetPTXSize, Table::nvrtcGetPTX)?;
+            let unit = self.compile(source, &format!("sm_{capability}"))?;
+            return unit.get(Table::nvrtcGetCUBINSize, Table::nvrtcGetCUBIN);
         }
-        Ok((image, unit.log()?))
+        let too_new = || Error::Unsupported(format!("this NVRTC is too new for sm_{capability}"));
+        let unit = self.compile(source, &format!("compute_{}", nearest.ok_or_else(too_new)?))?;
+        unit.get(Table::nvrtcGetPTXSize, Table::nvrtcGetPTX)
     }
 
     fn targets(self) -> Result<Vec<u32>> {
@@ -131,10 +127,7 @@ impl Nvrtc {
         match unsafe { api.nvrtcCompileProgram(unit.handle, options.len() as _, options.as_ptr()) }
         {
             Ok(()) => Ok(unit),
-            Err(error) => Err(match unit.log()? {
-                log if log.is_empty() => error,
-                log => Error::Build { log },
-            }),
+            Err(error) => Err(error.with_log(unit.log()?)),
         }
     }
 }

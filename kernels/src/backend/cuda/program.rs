@@ -1,7 +1,7 @@
 //! Loads and launches CUDA kernels.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 
 use super::device::Device;
@@ -21,8 +21,8 @@ pub fn can_build(language: Language) -> Result<()> {
 }
 
 pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Program> {
-    let ptx = |text: &str| Ok((c_string(text)?.into_bytes_with_nul(), String::new()));
-    let (image, log) = match source {
+    let ptx = |text: &str| c_string(text).map(CString::into_bytes_with_nul);
+    let image = match source {
         Source::Bundled(file) => ptx(file.ptx)?,
         Source::Text {
             language: Language::Ptx,
@@ -31,25 +31,17 @@ pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Prog
         } => ptx(text)?,
         _ => {
             can_build(source.language())?;
-            let (capability, mut log) = (device.capability()?, String::new());
+            let capability = device.capability()?;
             let text = source.text_for(Dialect::Cuda).unwrap_or_default();
             let toolkit = ["LD_LIBRARY_PATH", "CUDA_PATH"].map(std::env::var_os);
             let settings = (toolkit, capability, source.options());
-            let image = compile_once(&text, settings, || {
-                let image;
-                (image, log) = Nvrtc::installed()?.image(source, capability)?;
-                Ok(image)
-            })?;
-            (image, log)
+            compile_once(&text, settings, || {
+                Nvrtc::installed()?.image(source, capability)
+            })?
         }
     };
-    Ok(Program::new(
-        context,
-        device.index,
-        source,
-        log,
-        load(context, &image)?,
-    ))
+    let module = load(context, &image)?;
+    Ok(Program::new(context, device.index, source, module))
 }
 
 /// Loads a cubin, or PTX that ends with NUL.

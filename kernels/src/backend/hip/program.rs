@@ -22,30 +22,20 @@ pub(super) fn build(
         hip.can_build(device, source.language())?;
     }
     let (_, target) = device::name_and_target(hip, device)?;
-    let (text, mut log) = (
-        source.text_for(Dialect::Hip).unwrap_or_default(),
-        String::new(),
-    );
+    let text = source.text_for(Dialect::Hip).unwrap_or_default();
     let rocm = (&hip.runtime.path, std::env::var_os("LD_LIBRARY_PATH"));
     let code = compile_once(&text, (rocm, &target, source.options()), || {
-        let code;
-        (code, log) = compile(hip.compiler(), &target, source)?;
-        Ok(code)
+        compile(hip.compiler(), &target, source)
     })?;
     // SAFETY: the image is a whole code object.
     let module = hip.own(device, Table::hipModuleUnload, |api, out| unsafe {
         api.hipModuleLoadData(out, code.as_ptr().cast())
     })?;
-    Ok(Program::new(
-        context,
-        device,
-        source,
-        log,
-        Module {
-            module,
-            _code: code,
-        },
-    ))
+    let module = Module {
+        module,
+        _code: code,
+    };
+    Ok(Program::new(context, device, source, module))
 }
 
 struct Module {
@@ -54,8 +44,8 @@ struct Module {
     _code: Vec<u8>,
 }
 
-/// The code object for `target`, and the compiler's warnings. This needs no device.
-pub fn compile(api: &rtc::Table, target: &str, source: &Source) -> Result<(Vec<u8>, String)> {
+/// The code object for `target`. This needs no device.
+pub fn compile(api: &rtc::Table, target: &str, source: &Source) -> Result<Vec<u8>> {
     let code = c_string(source.text_for(Dialect::Hip).unwrap_or_default())?;
     // This is the one spelling that every version takes.
     let mut options = vec![c_string(format!("--gpu-architecture={target}"))?];
@@ -89,11 +79,7 @@ pub fn compile(api: &rtc::Table, target: &str, source: &Source) -> Result<(Vec<u
             )
         });
         api.hiprtcDestroyProgram(&raw mut program)?;
-        match code {
-            Ok(code) => Ok((code, log)),
-            Err(error) if log.is_empty() => Err(error),
-            Err(_) => Err(Error::Build { log }),
-        }
+        code.map_err(|error| error.with_log(log))
     }
 }
 

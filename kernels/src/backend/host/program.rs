@@ -57,14 +57,14 @@ pub fn can_build(language: Language) -> Result<()> {
 
 pub fn build(context: &Context, device: usize, source: &Source) -> Result<Program> {
     context.require(device)?;
-    let (native, log) = match source {
-        Source::Bundled(file) => (HostProgram::Bundled(file.name), String::new()),
-        _ => compile(source)?,
+    let native = match source {
+        Source::Bundled(file) => HostProgram::Bundled(file.name),
+        _ => HostProgram::Compiled(compile(source)?),
     };
-    Ok(Program::new(context, device, source, log, native))
+    Ok(Program::new(context, device, source, native))
 }
 
-fn compile(source: &Source) -> Result<(HostProgram, String)> {
+fn compile(source: &Source) -> Result<Library> {
     can_build(source.language())?;
     let failed = |error: io::Error| Error::Build {
         log: format!("cannot compile for the host: {error}"),
@@ -72,10 +72,7 @@ fn compile(source: &Source) -> Result<(HostProgram, String)> {
     let folder = tempfile::tempdir().map_err(failed)?;
     let [input, output, library] =
         ["kernel.c", "output.so", "kernel.so"].map(|name| folder.path().join(name));
-    let (text, mut log) = (
-        source.text_for(Dialect::C).unwrap_or_default(),
-        String::new(),
-    );
+    let text = source.text_for(Dialect::C).unwrap_or_default();
     let code = compile_once(&text, (env::var_os("CC"), source.options()), || {
         fs::write(&input, &text).map_err(failed)?;
         let mut command = compiler();
@@ -83,17 +80,16 @@ fn compile(source: &Source) -> Result<(HostProgram, String)> {
         command.args(source.options()).arg(input);
         let ran = command.args(["-lm", "-o"]).arg(&output).output();
         let ran = ran.map_err(failed)?;
-        log = String::from_utf8_lossy(&ran.stderr).into_owned();
         if !ran.status.success() {
-            return Err(Error::Build { log: log.clone() });
+            let log = String::from_utf8_lossy(&ran.stderr).into_owned();
+            return Err(Error::Build { log });
         }
         fs::read(&output).map_err(failed)
     })?;
     fs::write(&library, code).map_err(failed)?;
-    let library = Library::open(&[library]).map_err(|error| Error::Build {
+    Library::open(&[library]).map_err(|error| Error::Build {
         log: error.to_string(),
-    })?;
-    Ok((HostProgram::Compiled(library), log))
+    })
 }
 
 pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {

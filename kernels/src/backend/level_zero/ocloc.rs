@@ -26,8 +26,8 @@ pub fn load() -> Result<&'static Table> {
     TABLE.get_or_init(load).clone()
 }
 
-/// SPIR-V for the GPU with this PCI device id, and the compiler's warnings.
-pub fn compile(source: &Source, device_id: u32) -> Result<(Vec<u8>, String)> {
+/// SPIR-V for the GPU with this PCI device id.
+pub fn compile(source: &Source, device_id: u32) -> Result<Vec<u8>> {
     let mut code = source
         .text_for(Dialect::SpirV)
         .unwrap_or_default()
@@ -69,9 +69,9 @@ pub fn compile(source: &Source, device_id: u32) -> Result<(Vec<u8>, String)> {
         .filter(|line| !line.starts_with("Auto-detected target"));
     let log = lines.collect::<Vec<_>>().join("\n");
     match (status, named(".spv")) {
-        (Ok(()), Some(spirv)) => Ok((spirv.clone(), log)),
-        (Err(error), _) if log.is_empty() => Err(error),
-        _ => Err(Error::Build { log }),
+        (Ok(()), Some(spirv)) => Ok(spirv.clone()),
+        (Ok(()), None) => Err(Error::Build { log }),
+        (Err(error), _) => Err(error.with_log(log)),
     }
 }
 

@@ -34,32 +34,23 @@ pub fn build(
 ) -> Result<Program> {
     context.require(device)?;
     let (api, target) = (backend.api, &backend.devices[device]);
-    let bundled = matches!(source, Source::Bundled(_));
-    can_build(
-        target,
-        if bundled {
-            Language::SpirV
-        } else {
-            source.language()
-        },
-    )?;
-    let (code, warnings) = match source {
-        Source::Bundled(file) => (Cow::Borrowed(file.spirv), String::new()),
-        Source::SpirV(code) => (Cow::Borrowed(*code), String::new()),
+    let language = match source {
+        Source::Bundled(_) => Language::SpirV,
+        _ => source.language(),
+    };
+    can_build(target, language)?;
+    let code = match source {
+        Source::Bundled(file) => Cow::Borrowed(file.spirv),
+        Source::SpirV(code) => Cow::Borrowed(*code),
         Source::Text { .. } => {
-            let (device_id, mut log) = (target.properties()?.deviceId, String::new());
+            let device_id = target.properties()?.deviceId;
             let text = source.text_for(Dialect::SpirV).unwrap_or_default();
             let settings = (
                 std::env::var_os("LD_LIBRARY_PATH"),
                 device_id,
                 source.options(),
             );
-            let code = compile_once(&text, settings, || {
-                let code;
-                (code, log) = ocloc::compile(source, device_id)?;
-                Ok(code)
-            })?;
-            (code.into(), log)
+            compile_once(&text, settings, || ocloc::compile(source, device_id))?.into()
         }
     };
     let description = structure!(
@@ -81,12 +72,12 @@ pub fn build(
             &raw mut log,
         )
     });
-    let log = warnings + &take_log(api, log).unwrap_or_default();
+    let log = take_log(api, log).unwrap_or_default();
     match module {
         Err(error) if error.is(raw::ZE_RESULT_ERROR_MODULE_BUILD_FAILURE) => {
             Err(Error::Build { log })
         }
-        module => Ok(Program::new(context, device, source, log, module?)),
+        module => Ok(Program::new(context, device, source, module?)),
     }
 }
 

@@ -38,16 +38,15 @@ pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Prog
     // SAFETY: the program is live, there is one device, and the options are a C string.
     let built =
         unsafe { api.clBuildProgram(handle, 1, &device.id, options.as_ptr(), None, null_mut()) };
+    let Err(error) = built else {
+        return Ok(Program::new(context, device.index, source, program));
+    };
     // SAFETY: `info_bytes` passes places of the size that it says.
     let get_log = |size, value, out| unsafe {
         api.clGetProgramBuildInfo(handle, device.id, CL_PROGRAM_BUILD_LOG, size, value, out)
     };
-    let log = place_in_source(ffi::text(&info_bytes(get_log).unwrap_or_default()), source);
-    match built {
-        Ok(()) => Ok(Program::new(context, device.index, source, log, program)),
-        Err(error) if log.is_empty() => Err(error),
-        Err(_) => Err(Error::Build { log }),
-    }
+    let log = ffi::text(&info_bytes(get_log).unwrap_or_default());
+    Err(error.with_log(place_in_source(log, source)))
 }
 
 /// NVIDIA's compiler ignores `#line`, and counts the prelude's lines in a file called `<kernel>`.

@@ -166,7 +166,7 @@ fn every_kernel_compiles_with_hiprtc() {
             for target in ["gfx90a:sramecc+:xnack-", "gfx1031"] {
                 for file in bundled::ALL {
                     let built = hip::program::compile(compiler, target, &Source::Bundled(file));
-                    let (code, _) = built.unwrap_or_else(|error| panic!("{}: {error}", file.name));
+                    let code = built.unwrap_or_else(|error| panic!("{}: {error}", file.name));
                     let code = String::from_utf8_lossy(&code);
                     assert!(
                         code.contains(&format!("amdgcn-amd-amdhsa--{target}")),
@@ -237,7 +237,7 @@ fn every_kernel_compiles_with_ocloc() {
 fn a_users_kernel_becomes_spirv_through_libocloc() {
     const TIGER_LAKE: u32 = 0x9a49;
     with_libraries("ocloc", || {
-        let (spirv, _) = level_zero::ocloc::compile(&portable(WITH_BUILTINS), TIGER_LAKE).unwrap();
+        let spirv = level_zero::ocloc::compile(&portable(WITH_BUILTINS), TIGER_LAKE).unwrap();
         assert!(spirv.starts_with(&0x0723_0203_u32.to_le_bytes()));
         assert_names_the_mistake(level_zero::ocloc::compile(&portable(BROKEN), TIGER_LAKE));
     });
