@@ -13,7 +13,7 @@ mod session;
 pub mod source;
 
 pub use api::{Api, Driver, drivers};
-pub use backend::{ASPECTS, DeviceType, Error, Identity};
+pub use backend::{DeviceType, Error, Identity};
 pub use check::check_command;
 pub use launch::launch_command;
 pub use probe::{Finding, Value, features, probe};

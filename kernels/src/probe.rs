@@ -38,7 +38,7 @@ pub enum Finding {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Value {
-    /// The query is one of [`crate::ASPECTS`].
+    /// The query names an [`Aspect`].
     Aspect(bool),
     /// The query is one of [`features`].
     Feature(bool),

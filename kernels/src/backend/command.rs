@@ -213,7 +213,7 @@ macro_rules! scalar_args {
     )*};
 }
 // A `usize` is a kernel's `ulong`: every supported host has 64 bits.
-scalar_args!(i32 u32 i64 u64 usize f32 f64);
+scalar_args!(u32 u64 usize);
 
 impl Command {
     /// The allocations that the command uses.

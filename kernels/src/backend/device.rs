@@ -62,9 +62,6 @@ named! {
     }
 }
 
-/// The names of the aspects that a probe asks about.
-pub const ASPECTS: &[&str] = Aspect::NAMES;
-
 named! {
     /// A number that a device reports. Sizes of memory are in bytes.
     Limit {

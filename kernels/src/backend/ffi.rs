@@ -47,11 +47,8 @@ pub fn c_string(text: impl Into<Vec<u8>>) -> Result<std::ffi::CString> {
 
 /// Writes out what drivers and kernels have printed through the C library.
 pub fn flush_c_streams() {
-    unsafe extern "C" {
-        fn fflush(stream: *mut c_void) -> std::ffi::c_int;
-    }
     // SAFETY: null means every stream.
-    unsafe { fflush(std::ptr::null_mut()) };
+    unsafe { libc::fflush(std::ptr::null_mut()) };
 }
 
 /// The bytes of a C array of characters.

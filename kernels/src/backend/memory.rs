@@ -50,6 +50,14 @@ pub struct PointerInfo {
     pub range: Option<(usize, usize)>,
 }
 
+impl PointerInfo {
+    pub(super) const PLAIN: Self = Self {
+        kind: MemoryKind::Plain,
+        device: None,
+        range: None,
+    };
+}
+
 /// An allocation.
 #[derive(Clone)]
 pub struct Memory(Rc<Parts>);

@@ -31,8 +31,8 @@ pub mod opencl;
 pub use command::{Admitted, Arg, Command, Launch, MAX_PATTERN, Order, Pitched, Place};
 pub use compose::Route;
 pub use device::{
-    ASPECTS, Aspect, Clocks, DeviceType, EmptyRange, Identity, Limit, Peering, Promises, Scope,
-    Timeline, Timestamps, pci_address, uuid_text,
+    Aspect, Clocks, DeviceType, EmptyRange, Identity, Limit, Peering, Promises, Scope, Timeline,
+    Timestamps, pci_address, uuid_text,
 };
 pub use error::{Error, Result};
 pub use handle::{Context, Event, Kernel, Program, Queue};

@@ -14,7 +14,6 @@ mod wrapper;
 use std::str::FromStr;
 
 pub use catalogue::Fault;
-pub use unwell::STATE_VARIABLE;
 
 use crate::backend::{Backend, Error, Result};
 

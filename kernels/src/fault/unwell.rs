@@ -9,7 +9,7 @@ use super::{Fault, refuse};
 use crate::backend::{Command, Result};
 
 /// Names a folder for what must outlast a process. Without it, each process starts afresh.
-pub const STATE_VARIABLE: &str = "HARNESS_PLANT_STATE";
+const STATE_VARIABLE: &str = "HARNESS_PLANT_STATE";
 
 impl Faulty {
     /// Lets a command pass, unless it sets off one of these faults.

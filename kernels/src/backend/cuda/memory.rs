@@ -91,13 +91,7 @@ pub fn pointer_info(context: &Context, address: usize) -> Result<PointerInfo> {
         _ if managed != 0 => MemoryKind::Shared,
         CU_MEMORYTYPE_HOST => MemoryKind::Host,
         CU_MEMORYTYPE_DEVICE => MemoryKind::Device,
-        _ => {
-            return Ok(PointerInfo {
-                kind: MemoryKind::Plain,
-                device: None,
-                range: None,
-            });
-        }
+        _ => return Ok(PointerInfo::PLAIN),
     };
     Ok(PointerInfo {
         kind,

@@ -59,11 +59,7 @@ fn pointer(place: &Place) -> *mut c_void {
 
 pub fn pointer_info(hip: &Hip, context: &Context, place: &Place) -> Result<PointerInfo> {
     let (api, old) = (hip.on(context.devices()[0])?, hip.runtime.major < 6);
-    let plain = PointerInfo {
-        kind: MemoryKind::Plain,
-        device: None,
-        range: None,
-    };
+    let plain = PointerInfo::PLAIN;
     // SAFETY: any address may be asked about.
     let found = match output(Default::default(), |out| unsafe {
         api.hipPointerGetAttributes(out, pointer(place))

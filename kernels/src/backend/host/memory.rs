@@ -73,11 +73,7 @@ pub fn pointer_info(context: &Context, address: usize) -> PointerInfo {
         info.range
             .is_some_and(|(start, size)| address < start + size)
     });
-    around.unwrap_or(PointerInfo {
-        kind: MemoryKind::Plain,
-        device: None,
-        range: None,
-    })
+    around.unwrap_or(PointerInfo::PLAIN)
 }
 
 /// Where the bytes really are, those of a buffer too.

@@ -87,13 +87,7 @@ pub fn pointer_info(backend: &LevelZero, context: &Context, place: &Place) -> Re
         raw::ZE_MEMORY_TYPE_DEVICE => MemoryKind::Device,
         raw::ZE_MEMORY_TYPE_HOST => MemoryKind::Host,
         raw::ZE_MEMORY_TYPE_SHARED => MemoryKind::Shared,
-        _ => {
-            return Ok(PointerInfo {
-                kind: MemoryKind::Plain,
-                device: None,
-                range: None,
-            });
-        }
+        _ => return Ok(PointerInfo::PLAIN),
     };
     let (mut base, mut size) = (null_mut(), 0);
     // SAFETY: the address is in an allocation of the context.

@@ -24,9 +24,6 @@ use super::{
 };
 use crate::source::{Language, Source};
 
-/// The loader's names, in the order in which they are tried.
-pub const LIBRARIES: &[&str] = &["libze_loader.so.1"];
-
 pub struct LevelZero {
     api: &'static raw::Table,
     devices: Vec<Device>,
@@ -74,7 +71,7 @@ impl Drop for Owned {
 
 impl LevelZero {
     pub fn open() -> Result<Self> {
-        let library = Library::open(LIBRARIES)?;
+        let library = Library::open(&["libze_loader.so.1"])?;
         // SAFETY: the loader's functions are those of its header.
         let api = unsafe { raw::Table::load(|name| library.symbol(name)) };
         // SAFETY: this is the first call. After a failure any other may crash an old loader.

@@ -157,13 +157,7 @@ pub fn pointer_info(devices: &[Device], context: &Context, address: usize) -> Re
         code,
     };
     let kind = match info(query(CL_MEM_ALLOC_TYPE_INTEL))? {
-        CL_MEM_TYPE_UNKNOWN_INTEL => {
-            return Ok(PointerInfo {
-                kind: MemoryKind::Plain,
-                device: None,
-                range: None,
-            });
-        }
+        CL_MEM_TYPE_UNKNOWN_INTEL => return Ok(PointerInfo::PLAIN),
         CL_MEM_TYPE_HOST_INTEL => MemoryKind::Host,
         CL_MEM_TYPE_DEVICE_INTEL => MemoryKind::Device,
         CL_MEM_TYPE_SHARED_INTEL => MemoryKind::Shared,
@@ -304,13 +298,7 @@ unsafe fn copy(
     size: usize,
 ) -> Result<()> {
     use End::{Buffer, Device, Host};
-    let Enqueue {
-        api,
-        queue,
-        waits,
-        after,
-        event,
-    } = on;
+    let Enqueue(api, queue, waits, after, event) = on;
     // SAFETY: the caller vouches for the memory.
     unsafe {
         match (src, dst) {
@@ -338,13 +326,7 @@ unsafe fn copy(
 /// # Safety
 /// Both sides hold the region, and live until the copy is complete.
 unsafe fn copy_rect(on: Enqueue, src: &Pitched, dst: &Pitched, region: [usize; 3]) -> Result<()> {
-    let Enqueue {
-        api,
-        queue,
-        waits,
-        after,
-        event,
-    } = on;
+    let Enqueue(api, queue, waits, after, event) = on;
     // An offset becomes an origin, so that the driver's own arithmetic is what is tested.
     let origin = |rows: &Pitched| {
         [
@@ -379,13 +361,7 @@ unsafe fn copy_rect(on: Enqueue, src: &Pitched, dst: &Pitched, region: [usize; 3
 /// # Safety
 /// `dst` is `size` bytes that live until the fill is complete.
 unsafe fn fill(device: &Device, on: Enqueue, dst: End, pattern: &[u8], size: usize) -> Result<()> {
-    let Enqueue {
-        api,
-        queue,
-        waits,
-        after,
-        event,
-    } = on;
+    let Enqueue(api, queue, waits, after, event) = on;
     let (bytes, length) = (pattern.as_ptr().cast(), pattern.len());
     // SAFETY: the caller vouches for the memory, and the driver copies the pattern at once.
     unsafe {

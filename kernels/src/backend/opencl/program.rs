@@ -173,13 +173,7 @@ fn parameters(kernel: &Object) -> Result<Vec<Parameter>> {
 }
 
 pub fn launch(device: &Device, on: Enqueue, launch: &Launch) -> Result<()> {
-    let Enqueue {
-        api,
-        queue,
-        waits,
-        after,
-        event,
-    } = on;
+    let Enqueue(api, queue, waits, after, event) = on;
     let kernel = variant(launch)?;
     (0..)
         .zip(&launch.args)

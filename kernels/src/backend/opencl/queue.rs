@@ -110,23 +110,22 @@ unsafe fn finish_and_release(api: &Table, queue: cl_command_queue) -> Result<()>
     unsafe { api.clFinish(queue).and(api.clReleaseCommandQueue(queue)) }
 }
 
-/// The arguments that every `clEnqueue…` call has.
+/// What every `clEnqueue…` call takes: the queue, the length of the wait list, that list, and the
+/// place for its own event.
 #[derive(Clone, Copy)]
-pub struct Enqueue {
-    pub api: &'static Table,
-    pub queue: cl_command_queue,
-    pub waits: cl_uint,
-    pub after: *const cl_event,
-    pub event: *mut cl_event,
-}
+pub struct Enqueue(
+    pub &'static Table,
+    pub cl_command_queue,
+    pub cl_uint,
+    pub *const cl_event,
+    pub *mut cl_event,
+);
 
 impl Enqueue {
     pub fn marker(self) -> Result<()> {
+        let Self(api, queue, waits, after, event) = self;
         // SAFETY: `enqueue` made the arguments, which outlast this call.
-        unsafe {
-            self.api
-                .clEnqueueMarkerWithWaitList(self.queue, self.waits, self.after, self.event)
-        }
+        unsafe { api.clEnqueueMarkerWithWaitList(queue, waits, after, event) }
     }
 }
 
@@ -146,21 +145,17 @@ pub fn enqueue(
     }
     let Object { api, handle, .. } = *queue.native();
     let mut event = null_mut();
-    call(Enqueue {
-        api,
-        queue: handle,
-        waits: after.len() as cl_uint,
-        after: if after.is_empty() {
-            null()
-        } else {
-            after.as_ptr()
-        },
-        event: if order.event {
-            &raw mut event
-        } else {
-            null_mut()
-        },
-    })?;
+    let list = if after.is_empty() {
+        null()
+    } else {
+        after.as_ptr()
+    };
+    let place = if order.event {
+        &raw mut event
+    } else {
+        null_mut()
+    };
+    call(Enqueue(api, handle, after.len() as cl_uint, list, place))?;
     let own = || {
         Event::new(
             queue,
