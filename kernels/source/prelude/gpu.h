@@ -37,3 +37,15 @@
     return *expected == wanted;                                                                   \
   }
 
+// `__global__` is a macro that holds the word `global`, so the attribute gets its other spelling.
+#undef __global__
+#define kernel extern "C" __attribute__((__global__))
+#define __kernel kernel
+#define global
+#define __global
+#define constant const
+#define __constant const
+#define private
+#define __private
+#define restrict __restrict__
+

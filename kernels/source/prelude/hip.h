@@ -28,18 +28,6 @@ HARNESS_ATOMICS(ulong)
 #define cl_khr_fp16 1
 #define half _Float16
 
-// `__global__` is a macro that holds the word `global`, so the attribute gets its other spelling.
-#undef __global__
-#define kernel extern "C" __attribute__((__global__))
-#define __kernel kernel
-#define global
-#define __global
-#define constant const
-#define __constant const
-#define private
-#define __private
-#define restrict __restrict__
-
 // Helper functions are device functions.
 #pragma clang force_cuda_host_device begin
 
