@@ -177,7 +177,7 @@ fn use_memory(bench: &mut Bench, kind: MemoryKind) -> Result<String, Failure> {
 fn compile(bench: &mut Bench) -> Result<String, Failure> {
     let (backend, device) = (bench.backend(), bench.device());
     backend.can_build(device, Language::Portable)?;
-    let (queue, kind) = (bench.queue(device)?, bench.kernel_memory(device)?);
+    let (queue, kind) = (bench.queue(device)?, bench.kernel_memory(device));
     let source = Source::Text {
         language: Language::Portable,
         name: "scramble.cl",
@@ -256,7 +256,7 @@ impl Format {
             .collect();
 
         let (backend, device) = (bench.backend(), bench.device());
-        let (queue, kind) = (bench.queue(device)?, bench.kernel_memory(device)?);
+        let (queue, kind) = (bench.queue(device)?, bench.kernel_memory(device));
         let kernel = backend.bundled_kernel(&queue, self.file, "multiply_add")?;
         let input = Numbers::new(bench, &queue, kind, self.bytes, &input)?;
         let result = Numbers::new(bench, &queue, kind, self.bytes, &[0; ITEMS as usize])?;

@@ -55,19 +55,13 @@ struct Lane<'a> {
 impl Check for Bandwidth {
     fn run(&self, bench: &mut Bench) -> Result<String, Failure> {
         let (backend, device) = (bench.backend(), bench.device());
-        let either = |wanted, otherwise| {
-            backend
-                .has_memory(device, wanted)
-                .map(|has| if has { wanted } else { otherwise })
-        };
         let (queues, kinds, peer_access) = if bench.devices().len() == 1 {
             let queues = [bench.queue(device)?, bench.numbered_queue(device, 1)?];
-            let own = either(MemoryKind::Device, MemoryKind::Buffer)?;
-            (
-                queues,
-                [own, either(MemoryKind::Host, MemoryKind::Plain)?],
-                None,
-            )
+            let on_host = match backend.has_memory(device, MemoryKind::Host)? {
+                true => MemoryKind::Host,
+                false => MemoryKind::Plain,
+            };
+            (queues, [bench.own_memory(device)?, on_host], None)
         } else {
             let queues = Contexts::for_peers(bench).pair(bench)?;
             let access = enable_peers(bench, &queues)?;

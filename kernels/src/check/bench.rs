@@ -91,10 +91,18 @@ impl Bench {
     }
 
     /// The kind of memory in which a kernel gets its data, where the kind is not what is tested.
-    pub fn kernel_memory(&self, device: usize) -> Result<MemoryKind, Failure> {
-        Ok(match self.backend.promises(device).buffers {
+    pub fn kernel_memory(&self, device: usize) -> MemoryKind {
+        match self.backend.promises(device).buffers {
             true => MemoryKind::Buffer,
             false => MemoryKind::Device,
+        }
+    }
+
+    /// Device memory, or buffers where there is none.
+    pub fn own_memory(&self, device: usize) -> Result<MemoryKind, Failure> {
+        Ok(match self.backend.has_memory(device, MemoryKind::Device)? {
+            true => MemoryKind::Device,
+            false => MemoryKind::Buffer,
         })
     }
 

@@ -14,7 +14,7 @@ impl Check for Health {
     fn run(&self, bench: &mut Bench) -> Result<String, Failure> {
         let backend = bench.backend();
         let queue = bench.queue(bench.device())?;
-        let kind = bench.kernel_memory(bench.device())?;
+        let kind = bench.kernel_memory(bench.device());
         let result = bench.memory(&queue, kind, 4)?;
         let mut word = [0; 4];
         backend.write(&queue, &result.at(0), &word)?;

@@ -159,7 +159,7 @@ impl Scramble {
 
 /// A kernel of one item whose `rounds` each need the one before.
 pub fn delay(bench: &Bench, queue: &Queue, rounds: u32) -> Result<Command, Failure> {
-    let result = bench.fresh_memory(queue, bench.kernel_memory(queue.device())?, 4)?;
+    let result = bench.fresh_memory(queue, bench.kernel_memory(queue.device()), 4)?;
     let kernel = bench
         .backend()
         .bundled_kernel(queue, &bundled::MEMORY, "delay")?;

@@ -108,7 +108,7 @@ impl Timed {
         let size = TRANSFER_SIZE;
         let place = || -> Result<_, Failure> {
             Ok(bench
-                .fresh_memory(queue, bench.kernel_memory(queue.device())?, size)?
+                .fresh_memory(queue, bench.kernel_memory(queue.device()), size)?
                 .at(0))
         };
         Ok(match self {

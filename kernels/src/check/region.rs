@@ -4,7 +4,7 @@
 //! So a byte that was not written, or was written where it should not be, is never right by chance.
 
 use super::{Bench, Failure};
-use crate::backend::{Backend, Memory, MemoryKind, Pitched, Queue};
+use crate::backend::{Backend, Command, Memory, MemoryKind, Pitched, Queue};
 
 /// The bytes watched before and after the rows. It keeps the allocation's alignment.
 const GUARD: usize = 256;
@@ -140,6 +140,25 @@ impl Region {
 
     pub fn row_mut(&mut self, row: usize) -> &mut [u8] {
         &mut self.image[self.first + row * self.shape.stride()..][..self.shape.width]
+    }
+
+    /// The copy of the rows of `source` to these: in two dimensions if they have a pitch.
+    pub fn copy_from(&self, source: &Self) -> Command {
+        let (src, dst) = (source.rows.clone(), self.rows.clone());
+        let Shape { width, height, .. } = self.shape;
+        match self.shape.pitch {
+            Some(_) => Command::Copy2d {
+                src,
+                dst,
+                width,
+                height,
+            },
+            None => Command::Copy {
+                src: src.start,
+                dst: dst.start,
+                size: width,
+            },
+        }
     }
 
     /// Expects the rows of `source`, which are as many and as wide.

@@ -161,7 +161,6 @@ fn memory_kind(bench: &Bench, buffer: &Buffer, size: usize) -> Result<MemoryKind
             .require(device, Aspect::UsmSystemAllocations)
             .map(|()| MemoryKind::Plain),
         Some(kind) => Ok(kind),
-        None if backend.has_memory(device, MemoryKind::Device)? => Ok(MemoryKind::Device),
-        None => Ok(MemoryKind::Buffer),
+        None => bench.own_memory(device),
     }
 }

@@ -109,9 +109,7 @@ impl Atomics {
     /// The queue and the kind of memory, if the device claims the scope for it.
     fn alone(&self, bench: &mut Bench) -> Result<(Vec<Queue>, MemoryKind), Failure> {
         let (backend, device, scope) = (bench.backend(), bench.device(), self.scope);
-        let kind = self
-            .memory
-            .map_or_else(|| bench.kernel_memory(device), Ok)?;
+        let kind = self.memory.unwrap_or(bench.kernel_memory(device));
         if scope == Scope::System {
             self.require_bus_operation()?;
         }
@@ -245,7 +243,7 @@ impl Atomics {
         let kernel = bench
             .backend()
             .bundled_kernel(queue, &bundled::ATOMICS, name)?;
-        let kind = bench.kernel_memory(queue.device())?;
+        let kind = bench.kernel_memory(queue.device());
         let seen = Numbers::new(
             bench,
             queue,

@@ -22,7 +22,7 @@ impl Check for EachDevice {
         let jobs = on_each(&queues, |position, queue| {
             let (data, kind) = (
                 Scramble::new(bench, position),
-                bench.kernel_memory(queue.device())?,
+                bench.kernel_memory(queue.device()),
             );
             let result = data.blank(bench, queue, kind)?;
             let command = data.command(bench, queue, &result, &data.upload(bench, queue, kind)?)?;

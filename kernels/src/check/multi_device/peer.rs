@@ -236,19 +236,7 @@ impl Check for PeerCopy {
             region.upload(backend, queue)?;
             backend.finish(queue)?;
         }
-        let command = match (src.rows.clone(), dst.rows.clone(), self.height) {
-            (src, dst, Some(height)) => Command::Copy2d {
-                src,
-                dst,
-                width: self.width,
-                height,
-            },
-            (src, dst, None) => Command::Copy {
-                src: src.start,
-                dst: dst.start,
-                size: self.width,
-            },
-        };
+        let command = dst.copy_from(&src);
         let route = backend.route(copier, &command)?;
         backend.enqueue(copier, &command)?;
         backend.finish(copier)?;

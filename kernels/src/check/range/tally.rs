@@ -78,7 +78,7 @@ pub struct Tally {
 impl Tally {
     pub fn new(bench: &mut Bench) -> Result<Self, Failure> {
         let queue = bench.queue(bench.device())?;
-        let kind = bench.kernel_memory(bench.device())?;
+        let kind = bench.kernel_memory(bench.device());
         Ok(Self {
             marks: Numbers::new(bench, &queue, kind, 4, &[0; MARKS])?,
             buckets: Numbers::new(bench, &queue, kind, 4, &[0; BUCKETS * STRIDE])?,

@@ -2,13 +2,13 @@
 
 use super::positive;
 use crate::backend::{Backend, Command, Launch, Memory, MemoryKind, Queue};
+use crate::check::numbers::GROUP;
 use crate::check::region::{self, Region, Shape};
 use crate::check::{Bench, Check, Failure};
 use crate::source::bundled;
 
 /// What every back end asks of its driver, or is promised by it.
 const ALIGNMENT: usize = 128;
-const GROUP: u64 = 64;
 /// The most that one check allocates in all.
 const MAX_TOTAL: usize = 1 << 30;
 

@@ -2,7 +2,7 @@
 
 use super::positive;
 use super::transfer::{Manner, Transfer};
-use crate::backend::{Command, MemoryKind};
+use crate::backend::MemoryKind;
 use crate::check::region::{self, Region, Shape};
 use crate::check::{Bench, Check, Failure};
 
@@ -93,27 +93,8 @@ impl Ends {
         let background = |size| region::background(seed, size);
         let src = Region::new(bench, &queue, self.src, from, manner.exact, data)?;
         let dst = Region::new(bench, &queue, self.dst, to, manner.exact, background)?;
-        let Shape {
-            width,
-            height,
-            pitch,
-            ..
-        } = to;
-        let command = match (src.rows.clone(), dst.rows.clone()) {
-            (src, dst) if pitch.is_some() => Command::Copy2d {
-                src,
-                dst,
-                width,
-                height,
-            },
-            (src, dst) => Command::Copy {
-                src: src.start,
-                dst: dst.start,
-                size: width,
-            },
-        };
         Transfer {
-            command,
+            command: dst.copy_from(&src),
             src: Some(src),
             dst,
         }

@@ -51,7 +51,7 @@ impl Transfer {
         match difference {
             Some(difference) => Err(Failure::Wrong(format!("{difference}\n{route}"))),
             None => Ok(format!(
-                "{} bytes right, padding intact ({route})\n",
+                "{} bytes right, padding intact ({route})",
                 self.dst.size()
             )),
         }
@@ -96,12 +96,7 @@ impl Transfer {
     /// Fills the memory with rubbish, and has `producer` put the images there after a delay.
     fn upload_late(&self, bench: &mut Bench, producer: &Queue) -> Result<Event, Failure> {
         let backend = bench.backend();
-        let has_device_memory = backend.has_memory(producer.device(), MemoryKind::Device)?;
-        let own_kind = if has_device_memory {
-            MemoryKind::Device
-        } else {
-            MemoryKind::Buffer
-        };
+        let own_kind = bench.own_memory(producer.device())?;
         let mut copies = Vec::new();
         let src = self.src.as_ref();
         let early = src.filter(|src| self.is_read_on_submission(src));
