@@ -10,7 +10,7 @@
 //!
 //! Each back end's folder has the same files: `raw.rs` (declarations), `device.rs` (queries),
 //! `memory.rs`, `queue.rs` (contexts, queues, events), `program.rs` (builds and launches) and
-//! `mod.rs` (the trait).
+//! `mod.rs` (the trait). Where the vendor's compiler is a library of its own, `compiler.rs` calls it.
 
 mod command;
 mod compose;

@@ -1,14 +1,14 @@
 //! The CUDA back end, through the driver API. Bundled kernels are PTX, so they need no toolkit.
 
+mod compiler;
 mod device;
 mod memory;
-mod nvrtc;
 mod program;
 mod queue;
 pub mod raw;
 
+pub use compiler::Nvrtc;
 use device::Device;
-pub use nvrtc::Nvrtc;
 
 use super::memory::{read_directly, write_directly};
 use super::{

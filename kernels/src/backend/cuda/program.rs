@@ -4,8 +4,8 @@
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 
+use super::compiler::Nvrtc;
 use super::device::Device;
-use super::nvrtc::Nvrtc;
 use super::queue::{CudaContext, Object, Scoped, Stream};
 use super::raw::*;
 use crate::backend::ffi::{self, c_string, failed_with, output};

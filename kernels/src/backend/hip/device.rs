@@ -6,11 +6,26 @@ use super::Hip;
 use super::raw::{self, before_6, from_6};
 use crate::backend::ffi::{bytes_of, output, text};
 use crate::backend::{
-    Aspect, DeviceType, Identity, Limit, MemoryKind, Peering, Result, Scope, uuid_text,
+    Aspect, DeviceType, EmptyRange, Identity, Limit, MemoryKind, Peering, Promises, Result, Scope,
+    Timeline, uuid_text,
 };
 
 /// The step of an event's time, as documented.
 pub const TIMER_RESOLUTION_NS: u64 = 1000;
+
+pub const PROMISES: Promises = Promises {
+    buffers: false,
+    pointer_query: true,
+    shared_contexts: false,
+    events_across_contexts: true,
+    copies_across_contexts: true,
+    empty_range: EmptyRange::Fails,
+    refuses_large_group: true,
+    // ROCm 5.7 to 6.2 cut the number of items in y and z to 32 bits without a word.
+    refuses_large_grid: false,
+    timeline: Timeline::Queue,
+    profiling_off_error: Some("hipErrorInvalidHandle"),
+};
 
 pub fn attribute(hip: &Hip, device: usize, which: raw::hipDeviceAttribute_t) -> Result<u64> {
     // SAFETY: it writes one number.

@@ -4,10 +4,11 @@
 //! modules are made, so every such call goes through [`Hip::on`].
 #![allow(unsafe_code)]
 
+pub mod compiler;
 mod device;
 pub mod library;
 mod memory;
-pub mod program;
+mod program;
 mod queue;
 pub mod raw;
 
@@ -18,9 +19,8 @@ use std::ptr::null_mut;
 use self::library::Runtime;
 use super::ffi::output;
 use super::{
-    Admitted, Aspect, Backend, Command, Context, EmptyRange, Error, Event, Identity, Kernel, Limit,
-    Memory, MemoryKind, Peering, Place, PointerInfo, Program, Promises, Queue, Result, Scope,
-    Timeline, Timestamps,
+    Admitted, Aspect, Backend, Command, Context, Error, Event, Identity, Kernel, Limit, Memory,
+    MemoryKind, Peering, Place, PointerInfo, Program, Promises, Queue, Result, Scope, Timestamps,
 };
 use crate::source::{Language, Source};
 
@@ -129,19 +129,7 @@ impl Backend for Hip {
     }
 
     fn promises(&self, _device: usize) -> Promises {
-        Promises {
-            buffers: false,
-            pointer_query: true,
-            shared_contexts: false,
-            events_across_contexts: true,
-            copies_across_contexts: true,
-            empty_range: EmptyRange::Fails,
-            refuses_large_group: true,
-            // ROCm 5.7 to 6.2 cut the number of items in y and z to 32 bits without a word.
-            refuses_large_grid: false,
-            timeline: Timeline::Queue,
-            profiling_off_error: Some("hipErrorInvalidHandle"),
-        }
+        device::PROMISES
     }
 
     fn peering(&self, device: usize, peer: usize) -> Result<Peering> {
@@ -149,17 +137,7 @@ impl Backend for Hip {
     }
 
     fn can_build(&self, _device: usize, language: Language) -> Result<()> {
-        match language {
-            Language::Portable | Language::Hip
-                if self.compiler().hiprtcCompileProgram.is_some() =>
-            {
-                Ok(())
-            }
-            Language::Portable | Language::Hip => {
-                Err(Error::Unsupported("hiprtc is not installed".into()))
-            }
-            _ => Err(Error::Unsupported(format!("HIP does not build {language}"))),
-        }
+        program::can_build(self, language)
     }
 
     fn context(&self, devices: &[usize]) -> Result<Context> {

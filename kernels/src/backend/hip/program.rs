@@ -1,25 +1,31 @@
-//! Compiles with hiprtc, loads the code object, and launches.
+//! Builds, loads and launches HIP kernels.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use super::raw::{Table, rtc};
+use super::compiler::compile;
+use super::raw::Table;
 use super::{Hip, Owned, device};
-use crate::backend::ffi::{c_string, output, text};
+use crate::backend::ffi::{c_string, output};
 use crate::backend::grid::GridLimits;
-use crate::backend::{Arg, Backend, Context, Error, Kernel, Launch, Program, Result};
-use crate::source::{Dialect, Source, compile_once};
+use crate::backend::{Arg, Context, Error, Kernel, Launch, Program, Result};
+use crate::source::{Dialect, Language, Source, compile_once};
 
-pub(super) fn build(
-    hip: &Hip,
-    context: &Context,
-    device: usize,
-    source: &Source,
-) -> Result<Program> {
+pub fn can_build(hip: &Hip, language: Language) -> Result<()> {
+    if !matches!(language, Language::Portable | Language::Hip) {
+        return Err(Error::Unsupported(format!("HIP does not build {language}")));
+    }
+    match hip.compiler().hiprtcCompileProgram {
+        Some(_) => Ok(()),
+        None => Err(Error::Unsupported("hiprtc is not installed".into())),
+    }
+}
+
+pub fn build(hip: &Hip, context: &Context, device: usize, source: &Source) -> Result<Program> {
     context.require(device)?;
     // A bundled kernel must build: without a compiler its check fails instead of being skipped.
     if !matches!(source, Source::Bundled(_)) {
-        hip.can_build(device, source.language())?;
+        can_build(hip, source.language())?;
     }
     let (_, target) = device::name_and_target(hip, device)?;
     let text = source.text_for(Dialect::Hip).unwrap_or_default();
@@ -44,58 +50,9 @@ struct Module {
     _code: Vec<u8>,
 }
 
-/// The code object for `target`. This needs no device.
-pub fn compile(api: &rtc::Table, target: &str, source: &Source) -> Result<Vec<u8>> {
-    let code = c_string(source.text_for(Dialect::Hip).unwrap_or_default())?;
-    // This is the one spelling that every version takes.
-    let mut options = vec![c_string(format!("--gpu-architecture={target}"))?];
-    for option in source.options() {
-        options.push(c_string(option.as_str())?);
-    }
-    let mut options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-    // SAFETY: the texts outlive the program, which is destroyed once, after its last use.
-    unsafe {
-        let mut program = output(null_mut(), |out| {
-            api.hiprtcCreateProgram(
-                out,
-                code.as_ptr(),
-                c"source.hip".as_ptr(),
-                0,
-                null_mut(),
-                null_mut(),
-            )
-        })?;
-        let compiled =
-            api.hiprtcCompileProgram(program, options.len() as c_int, options.as_mut_ptr());
-        let log = fetch(
-            |size| api.hiprtcGetProgramLogSize(program, size),
-            |to| api.hiprtcGetProgramLog(program, to),
-        );
-        let log = text(&log.unwrap_or_default());
-        let code = compiled.and_then(|()| {
-            fetch(
-                |size| api.hiprtcGetCodeSize(program, size),
-                |to| api.hiprtcGetCode(program, to),
-            )
-        });
-        api.hiprtcDestroyProgram(&raw mut program)?;
-        code.map_err(|error| error.with_log(log))
-    }
-}
-
-/// Asks for a size, then for that many bytes, with room for a NUL that the size may leave out.
-fn fetch(
-    size: impl FnOnce(*mut usize) -> Result<()>,
-    get: impl FnOnce(*mut c_char) -> Result<()>,
-) -> Result<Vec<u8>> {
-    let mut bytes = vec![0u8; output(0, size)? + 1];
-    get(bytes.as_mut_ptr().cast())?;
-    Ok(bytes)
-}
-
 struct Function(*mut c_void);
 
-pub(super) fn kernel(program: &Program, name: &str) -> Result<Kernel> {
+pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {
     let (module, c_name) = (&program.native::<Module>().module, c_string(name)?);
     // SAFETY: the module is alive, and the kernel holds on to it.
     let function = output(null_mut(), |out| unsafe {
@@ -107,7 +64,7 @@ pub(super) fn kernel(program: &Program, name: &str) -> Result<Kernel> {
 }
 
 /// A portable kernel takes its window as a hidden first argument.
-pub(super) fn launch(hip: &Hip, stream: &Owned, launch: &Launch) -> Result<()> {
+pub fn launch(hip: &Hip, stream: &Owned, launch: &Launch) -> Result<()> {
     let (api, function) = (stream.api()?, launch.kernel.native::<Function>().0);
     let mut values: Vec<_> = launch.args.iter().map(Arg::bytes).collect();
     for mut piece in GridLimits::of(hip, stream.device)?.pieces(launch)? {

@@ -8,11 +8,24 @@ use super::raw::{self, Table};
 use super::structure;
 use crate::backend::ffi::{bytes_of, output, text};
 use crate::backend::{
-    Aspect, Clocks, DeviceType, Error, Identity, Limit, MemoryKind, Peering, Result, Scope,
-    pci_address, uuid_text,
+    Aspect, Clocks, DeviceType, EmptyRange, Error, Identity, Limit, MemoryKind, Peering, Promises,
+    Result, Scope, Timeline, pci_address, uuid_text,
 };
 
 const INTEL: u32 = 0x8086;
+
+pub const PROMISES: Promises = Promises {
+    buffers: false,
+    pointer_query: true,
+    shared_contexts: true,
+    events_across_contexts: false,
+    copies_across_contexts: false,
+    empty_range: EmptyRange::Unspecified,
+    refuses_large_group: true,
+    refuses_large_grid: false,
+    timeline: Timeline::Event,
+    profiling_off_error: None,
+};
 
 pub struct Device {
     api: &'static Table,

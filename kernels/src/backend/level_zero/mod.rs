@@ -4,10 +4,10 @@
 //! order. So this back end orders commands itself, and refuses what a device has not claimed.
 #![allow(unsafe_code)]
 
+pub mod compiler;
 mod device;
 mod event;
 mod memory;
-pub mod ocloc;
 mod program;
 mod queue;
 pub mod raw;
@@ -18,9 +18,9 @@ use std::ptr::null_mut;
 use self::device::Device;
 use super::ffi::{Library, output};
 use super::{
-    Admitted, Aspect, Backend, Clocks, Command, Context, EmptyRange, Error, Event, Identity,
-    Kernel, Limit, Memory, MemoryKind, Peering, Place, PointerInfo, Program, Promises, Queue,
-    Result, Scope, Timeline, Timestamps,
+    Admitted, Aspect, Backend, Clocks, Command, Context, Error, Event, Identity, Kernel, Limit,
+    Memory, MemoryKind, Peering, Place, PointerInfo, Program, Promises, Queue, Result, Scope,
+    Timestamps,
 };
 use crate::source::{Language, Source};
 
@@ -115,18 +115,7 @@ impl Backend for LevelZero {
     }
 
     fn promises(&self, _device: usize) -> Promises {
-        Promises {
-            buffers: false,
-            pointer_query: true,
-            shared_contexts: true,
-            events_across_contexts: false,
-            copies_across_contexts: false,
-            empty_range: EmptyRange::Unspecified,
-            refuses_large_group: true,
-            refuses_large_grid: false,
-            timeline: Timeline::Event,
-            profiling_off_error: None,
-        }
+        device::PROMISES
     }
 
     fn peering(&self, device: usize, peer: usize) -> Result<Peering> {

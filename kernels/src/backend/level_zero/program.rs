@@ -7,7 +7,7 @@ use super::device::Device;
 use super::event::Span;
 use super::queue::{List, Slot, context_handle};
 use super::raw::{self, Table};
-use super::{LevelZero, Owned, ocloc, structure};
+use super::{LevelZero, Owned, compiler, structure};
 use crate::backend::ffi::{c_string, output, text};
 use crate::backend::grid::{GridLimits, Window};
 use crate::backend::{Arg, Context, Error, Event, Kernel, Launch, Program, Queue, Result};
@@ -19,7 +19,7 @@ pub fn can_build(device: &Device, language: Language) -> Result<()> {
     }
     match language {
         Language::SpirV => Ok(()),
-        Language::Portable | Language::OpenClC if device.is_intel()? => ocloc::load().map(drop),
+        Language::Portable | Language::OpenClC if device.is_intel()? => compiler::load().map(drop),
         _ => Err(Error::Unsupported(format!(
             "Level Zero has no compiler for {language}"
         ))),
@@ -50,7 +50,7 @@ pub fn build(
                 device_id,
                 source.options(),
             );
-            compile_once(&text, settings, || ocloc::compile(source, device_id))?.into()
+            compile_once(&text, settings, || compiler::compile(source, device_id))?.into()
         }
     };
     let description = structure!(

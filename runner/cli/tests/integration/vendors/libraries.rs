@@ -165,7 +165,7 @@ fn every_kernel_compiles_with_hiprtc() {
             let compiler = hip::library::Runtime::load().unwrap().compiler();
             for target in ["gfx90a:sramecc+:xnack-", "gfx1031"] {
                 for file in bundled::ALL {
-                    let built = hip::program::compile(compiler, target, &Source::Bundled(file));
+                    let built = hip::compiler::compile(compiler, target, &Source::Bundled(file));
                     let code = built.unwrap_or_else(|error| panic!("{}: {error}", file.name));
                     let code = String::from_utf8_lossy(&code);
                     assert!(
@@ -183,8 +183,12 @@ fn every_kernel_compiles_with_hiprtc() {
                 }
             }
             // A user's kernel gets a longer prelude, with OpenCL C's built-in functions.
-            hip::program::compile(compiler, "gfx90a", &portable(WITH_BUILTINS)).unwrap();
-            assert_names_the_mistake(hip::program::compile(compiler, "gfx90a", &portable(BROKEN)));
+            hip::compiler::compile(compiler, "gfx90a", &portable(WITH_BUILTINS)).unwrap();
+            assert_names_the_mistake(hip::compiler::compile(
+                compiler,
+                "gfx90a",
+                &portable(BROKEN),
+            ));
         });
     }
 }
@@ -237,8 +241,8 @@ fn every_kernel_compiles_with_ocloc() {
 fn a_users_kernel_becomes_spirv_through_libocloc() {
     const TIGER_LAKE: u32 = 0x9a49;
     with_libraries("ocloc", || {
-        let spirv = level_zero::ocloc::compile(&portable(WITH_BUILTINS), TIGER_LAKE).unwrap();
+        let spirv = level_zero::compiler::compile(&portable(WITH_BUILTINS), TIGER_LAKE).unwrap();
         assert!(spirv.starts_with(&0x0723_0203_u32.to_le_bytes()));
-        assert_names_the_mistake(level_zero::ocloc::compile(&portable(BROKEN), TIGER_LAKE));
+        assert_names_the_mistake(level_zero::compiler::compile(&portable(BROKEN), TIGER_LAKE));
     });
 }
