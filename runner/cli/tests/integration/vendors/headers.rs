@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::process::Command;
 
 use harness_kernels::backend::ffi::{Declarations, Function, Struct};
-use harness_kernels::backend::{cuda, hip, level_zero, opencl};
+use harness_kernels::backend::{cuda, hip, hsa, level_zero, opencl};
 
 use super::{cuda_headers, hip_headers, include, level_zero_headers};
 use crate::support::{Project, Ran, tool};
@@ -21,10 +21,10 @@ fn c_type(rust: &str) -> String {
     } else if let Some(array) = after("[") {
         let (element, length) = array.trim_end_matches(']').split_once(';').unwrap();
         return format!("__typeof__({} [{length}])", c_type(element));
-    } else if let Some(callback) = after("Option<") {
+    } else if let Some(callback) = after("Option<").or(after("unsafe")) {
         let parameters = callback.split(['(', ')']).nth(1).unwrap();
         return function_pointer(
-            "()",
+            callback.split_once("->").map_or("()", |(_, result)| result),
             parameters.split(',').filter(|part| !part.trim().is_empty()),
         );
     }
@@ -182,6 +182,13 @@ fn hip_is_declared_as_in_the_headers_of_rocm_5_6_and_7() {
         let header =
             format!("{HIP}\nstatic_assert(HIP_VERSION_MAJOR == {major}, \"\");\n{spelling}");
         compare(&header, &flags, &[DECLARATIONS, rtc::DECLARATIONS, own]).exits(0);
+    }
+}
+
+#[test]
+fn hsa_is_declared_as_in_the_headers_of_rocm_6_and_7() {
+    for flags in [6, 7].into_iter().filter_map(hip_headers) {
+        compare("#include <hsa/hsa.h>", &flags, &[hsa::raw::DECLARATIONS]).exits(0);
     }
 }
 
