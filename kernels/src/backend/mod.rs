@@ -10,7 +10,7 @@
 //!
 //! Each back end's folder has the same files: `raw.rs` (declarations), `device.rs` (queries),
 //! `memory.rs`, `queue.rs` (contexts, queues, events), `program.rs` (builds and launches) and
-//! `mod.rs` (the trait).
+//! `mod.rs` (the trait). Where the vendor's compiler is a library of its own, `compiler.rs` calls it.
 
 mod command;
 mod compose;
@@ -31,8 +31,8 @@ pub mod opencl;
 pub use command::{Admitted, Arg, Command, Launch, MAX_PATTERN, Order, Pitched, Place};
 pub use compose::Route;
 pub use device::{
-    ASPECTS, Aspect, Clocks, DeviceType, EmptyRange, Identity, Limit, Peering, Promises, Scope,
-    Timeline, Timestamps, pci_address, uuid_text,
+    Aspect, Clocks, DeviceType, EmptyRange, Identity, Limit, Peering, Promises, Scope, Timeline,
+    Timestamps, pci_address, uuid_text,
 };
 pub use error::{Error, Result};
 pub use handle::{Context, Event, Kernel, Program, Queue};
