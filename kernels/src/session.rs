@@ -63,7 +63,9 @@ impl Session {
             Ok(check) => self
                 .bench
                 .select(devices)
-                .and_then(|()| check.run(&mut self.bench)),
+                .and_then(|()| check.run(&mut self.bench))
+                // An error that comes late belongs to this check, and not to the next.
+                .and_then(|verified| self.bench.finish().map(|()| verified)),
             Err(error) if error.use_stderr() => Err(Failure::Usage(error.to_string())),
             Err(help) => Ok(help.to_string()),
         };
