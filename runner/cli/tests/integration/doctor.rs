@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Project, Ran, repository, tool};
+use crate::support::{Project, Ran, opencl_driver, repository, tool};
 use crate::vendors::doubles::Double;
 
 /// A machine in `root/` with an AMD card, its module and its nodes.
@@ -85,7 +85,9 @@ fn a_gpu_that_hsa_sees_and_hip_does_not_is_one_line() {
 
 #[test]
 fn an_opencl_driver_runs_a_kernel_or_says_why_not() {
-    let Some(pocl) = tool("pocl-3.1") else { return };
+    let Some(pocl) = opencl_driver("pocl-3.1") else {
+        return;
+    };
     let project = Project::new();
     project
         .write("root/etc/group", "")
@@ -95,7 +97,7 @@ fn an_opencl_driver_runs_a_kernel_or_says_why_not() {
         command.env("OCL_ICD_VENDORS", vendors);
         command
     };
-    let working = stack(&mut with(&pocl.join("etc/OpenCL/vendors")), "opencl");
+    let working = stack(&mut with(&pocl), "opencl");
     assert_eq!(working["state"], "works", "{working}");
     assert_eq!(working["layers"][3]["evidence"][0], "it runs on 1 device");
     Ran::of(&mut with(&project.path("gone")))

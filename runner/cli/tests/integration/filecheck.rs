@@ -117,10 +117,10 @@ fn a_mismatch_shows_the_check_the_start_the_variables_and_the_nearest_miss() {
         .omits("\x1b");
     project
         .harness("filecheck t --input-file out --color")
+        .exits(1)
         .says("\x1b[");
 }
 
-/// A generated case whose messages once differed from LLVM's.
 #[test]
 fn a_missing_empty_line_has_llvms_nearest_miss() {
     let project = Project::new();

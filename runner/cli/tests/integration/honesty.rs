@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use crate::scenario::{Results, run, start, suite};
-use crate::support::{Project, Ran, repository, tool};
+use crate::scenario::{run, suite};
+use crate::support::{Project, Ran, assert_valid_junit};
 
 #[test]
 fn a_slip_in_a_directive_is_unresolved_with_its_place() {
@@ -144,24 +144,6 @@ fn input_past_a_limit_is_refused_by_that_limit() {
     }
 }
 
-/// Validates against our schema, and against the one that `HARNESS_JUNIT_SCHEMA` names.
-pub fn assert_valid_junit(project: &Project, file: &str) {
-    let ours = repository("runner/report/src/tests/junit.xsd").into_os_string();
-    for schema in [ours]
-        .into_iter()
-        .chain(std::env::var_os("HARNESS_JUNIT_SCHEMA"))
-        .filter(|_| tool("xmllint").is_some())
-    {
-        Ran::of(
-            Command::new("xmllint")
-                .args(["--noout", "--schema"])
-                .arg(schema)
-                .arg(project.path(file)),
-        )
-        .exits(0);
-    }
-}
-
 #[test]
 fn junit_is_valid_whatever_is_printed_or_named() {
     let noisy = r"# RUN: echo -e '\xef\xbf\xbf ]]\0> ]]> \x1b[31m \xff <&' && false";
@@ -177,80 +159,11 @@ fn junit_is_valid_whatever_is_printed_or_named() {
 }
 
 #[test]
-fn shards_run_in_turn_cover_each_test_once() {
-    let values: Vec<_> = (0..40).map(|n| n.to_string()).collect();
-    let project = suite(&[(
-        "a",
-        &format!(
-            "# MATRIX: n = {}\n# RUN: echo %{{n}} >> %S/ran",
-            values.join(",")
-        ),
-    )]);
-    for (round, timings) in [("plain", ""), ("timed", "--timings plain")] {
-        project.write("s/ran", "");
-        for shard in 1..=4 {
-            project
-                .harness(&format!("report {round}"))
-                .exits(if shard == 1 { 2 } else { 3 });
-            project
-                .harness(&format!(
-                    "run s --shard {shard}/4 --out {round}/{shard} {timings}"
-                ))
-                .exits(0);
-        }
-        let mut ran: Vec<usize> = project
-            .read("s/ran")
-            .lines()
-            .map(|line| line.parse().unwrap())
-            .collect();
-        ran.sort();
-        assert_eq!(ran, Vec::from_iter(0..40));
-        project
-            .harness(&format!("report {round} --json all.json"))
-            .exits(0);
-        assert_eq!(Results::read(&project, "all.json").0.len(), 40);
-    }
-    project
-        .harness("report plain/1 plain/2 plain/3 timed/4")
-        .exits(3)
-        .says("differ in their timings");
-    project.harness("run s --case n=1 --shard 7/1000").exits(0);
-    project.harness("run s --filter typo --shard 1/2").exits(3);
-}
-
-#[test]
-fn slow_tests_start_first_and_damaged_times_are_ignored() {
-    let project = suite(&[
-        ("a", "# RUN: echo a >> %S/order"),
-        ("z", "# RUN: echo z >> %S/order && sleep 0.4"),
-    ]);
-    project.harness("run s -j1").exits(0);
-    project.harness("run s -j1").exits(0);
-    project
-        .write(".harness/timings.json", "{\"1")
-        .write("damaged/journal.jsonl", "\0\0");
-    project
-        .harness("run s -j1 --timings damaged")
-        .exits(0)
-        .says("--timings is ignored");
-    assert_eq!(project.read("s/order").replace('\n', ""), "azzaaz");
-}
-
-#[test]
-fn two_runs_at_once_share_no_files() {
-    let meet = "# RUN: mkdir %t\n# RUN: echo >> %S/here\n# RUN: sh -c 'until test $(wc -l < %S/here) = 2; do sleep 0.01; done'";
-    let project = suite(&[("a", meet)]);
-    let mut other = start(&project, "run s --timeout 60");
-    project.harness("run s --timeout 60").exits(0);
-    assert!(other.wait().unwrap().success());
-}
-
-#[test]
 fn a_driver_that_ends_the_probe_with_status_0_is_no_absent_driver() {
     let project = Project::new();
     let source = "#include <stdlib.h>\n__attribute__((constructor)) void load(void) { exit(0); }";
     project.write("lib/driver.c", source);
-    let mut cc = std::process::Command::new("cc");
+    let mut cc = Command::new("cc");
     cc.args(["-shared", "-fPIC", "driver.c", "-o", "libcuda.so.1"]);
     Ran::of(cc.current_dir(project.path("lib"))).exits(0);
     let mut devices = project.command(["devices"]);

@@ -12,8 +12,8 @@ const INVENTORY: &str = "\
 /// `TEST VERDICT SIGNATURE` for each result of a record, and the exit status of its report.
 fn results(project: &Project, record: &str) -> (Vec<String>, Option<i32>) {
     let ran = project.harness(&format!("report {record} --json {record}.json"));
-    let report = project.json(format!("{record}.json"));
-    let lines = report["results"].as_array().unwrap().iter().map(|result| {
+    let results = project.results(format!("{record}.json"));
+    let lines = results.iter().map(|result| {
         let fields = ["test", "verdict", "signature"].map(|key| result[key].as_str().unwrap());
         fields.join(" ").trim_end().to_owned()
     });

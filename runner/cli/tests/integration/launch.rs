@@ -1,14 +1,11 @@
-//! Kernel tests in one file: `harness launch`, `%{launch}` and suites/kernels.
+//! Kernel tests in one file: `harness launch` and `%{launch}`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 
-use harness_kernels::backend::cuda::Nvrtc;
-use harness_kernels::source::{Language, Source};
 use serde_json::Value;
 
-use crate::support::{Project, Ran, repository, tool};
+use crate::support::{Project, Ran, opencl_driver};
 
 const SAXPY: &str = "kernel void saxpy(float a, global const float *x, global float *y) {
   size_t i = get_global_id(0);
@@ -35,24 +32,17 @@ fn launch(project: &Project, flags: &str) -> Ran {
     project.harness(&format!("launch --device host:0 k.cl {flags}"))
 }
 
-/// Runs `harness` with one OpenCL driver, if that is installed.
-fn with_driver(project: &Project, driver: &str, line: &str) -> Option<Ran> {
-    let mut vendors = tool(driver)?.join("etc/OpenCL/vendors");
-    if driver == "intel-opencl" {
-        vendors.push("intel-ocl-cpu.icd");
-    }
+/// Runs `harness` with PoCL, if that is installed.
+fn with_pocl(project: &Project, line: &str) -> Option<Ran> {
+    let vendors = opencl_driver("pocl-3.1")?;
     let mut command = project.command(shlex::split(line).unwrap());
     Some(Ran::of(command.env("OCL_ICD_VENDORS", vendors)))
 }
 
 /// The results in `r.json` that have this verdict.
 fn results(project: &Project, verdict: &str) -> Vec<Value> {
-    let all = project.json("r.json")["results"]
-        .as_array()
-        .unwrap()
-        .clone();
-    let chosen = all.into_iter().filter(|it| it["verdict"] == verdict);
-    chosen.collect()
+    let all = project.results("r.json").into_iter();
+    all.filter(|it| it["verdict"] == verdict).collect()
 }
 
 #[test]
@@ -201,7 +191,7 @@ fn a_compiler_error_points_at_the_tests_line() {
             format!("// RUN: x \\\r\n// RUN: y\r\nkernel void k(global T *out) {{\r\n{body}\r\n}}");
         let project = project_with(&source);
         let on_pocl = format!("launch --device opencl:0 k.cl {flags}");
-        let on_pocl = with_driver(&project, "pocl-3.1", &on_pocl);
+        let on_pocl = with_pocl(&project, &on_pocl);
         for ran in on_pocl.into_iter().chain([launch(&project, flags)]) {
             ran.exits(1).says("k.cl:4: error: ");
         }
@@ -316,7 +306,7 @@ fn a_reference_on_another_driver_runs_in_its_own_process() {
          #endif
          }",
     );
-    let Some(ran) = with_driver(&project, "pocl-3.1", "run k.cl --device host:0") else {
+    let Some(ran) = with_pocl(&project, "run k.cl --device host:0") else {
         return;
     };
     ran.exits(1)
@@ -333,7 +323,7 @@ fn what_a_kernel_prints_reaches_filecheck_once() {
         kernel void k(int n, global int *out) { *out = n; printf("got %d\n", n); }"#,
     );
     project.harness("run k.cl -j1 --device host:0").exits(0);
-    if let Some(ran) = with_driver(&project, "pocl-3.1", "run k.cl -j1") {
+    if let Some(ran) = with_pocl(&project, "run k.cl -j1") {
         ran.exits(0);
     }
 }
@@ -363,87 +353,7 @@ fn a_misfit_a_crash_and_an_endless_loop_each_fail_one_test() {
         }
     };
     check(project.harness(&format!("{on_cpu} host:0")));
-    if let Some(ran) = with_driver(&project, "pocl-3.1", &format!("{on_cpu} opencl:cpu")) {
+    if let Some(ran) = with_pocl(&project, &format!("{on_cpu} opencl:cpu")) {
         check(ran);
-    }
-}
-
-fn run_suite(folders: &str) -> String {
-    let suite = repository("suites/kernels");
-    let paths = folders.split(' ').map(|folder| suite.join(folder));
-    let paths: Vec<_> = paths.map(|path| format!("'{}'", path.display())).collect();
-    format!("run {} --json r.json", paths.join(" "))
-}
-
-#[test]
-fn the_suite_passes_on_the_host() {
-    let project = Project::new();
-    project
-        .harness(&(run_suite(".") + " --device host:0"))
-        .exits(0);
-    assert!(results(&project, "PASS").len() >= 60);
-}
-
-fn suite_passes_on(driver: &str) {
-    let project = Project::new();
-    if let Some(ran) = with_driver(&project, driver, &run_suite(".")) {
-        ran.exits(0);
-        assert!(results(&project, "PASS").len() >= 60);
-    }
-}
-
-#[test]
-#[ignore = "heavy: run by ci/full"]
-fn the_suite_passes_on_pocl_3() {
-    suite_passes_on("pocl-3.1");
-}
-
-#[test]
-#[ignore = "heavy: run by ci/full"]
-fn the_suite_passes_on_pocl_7() {
-    suite_passes_on("pocl-7.1");
-}
-
-#[test]
-#[ignore = "heavy: run by ci/full"]
-fn the_suite_passes_on_intels_cpu_driver() {
-    suite_passes_on("intel-opencl");
-}
-
-/// The suite's tests that require `feature`, each as one case of its matrix.
-fn sources(feature: &str) -> Vec<(PathBuf, String)> {
-    let folders = fs::read_dir(repository("suites/kernels")).unwrap();
-    let files = folders.flat_map(|folder| fs::read_dir(folder.unwrap().path()).unwrap());
-    let sources = files.filter_map(|file| {
-        let path = file.unwrap().path();
-        let text = fs::read_to_string(&path).unwrap();
-        let floating = text.contains("type = float");
-        let define = format!("#define T {}\n", if floating { "double" } else { "long" });
-        text.contains(feature).then(|| (path, define + &text))
-    });
-    sources.collect()
-}
-
-#[test]
-#[ignore = "heavy: run by ci/full"]
-fn the_suite_compiles_with_nvrtc() {
-    let Some(folder) = tool("nvrtc") else { return };
-    let nvrtc = Nvrtc::in_folder(&folder.join("nvidia/cuda_nvrtc/lib")).unwrap();
-    for (feature, language) in [
-        ("compiles-portable", Language::Portable),
-        ("compiles-cuda", Language::Cuda),
-    ] {
-        let sources = sources(feature);
-        assert!(sources.len() >= 2);
-        for (path, text) in &sources {
-            let source = Source::Text {
-                language,
-                name: path.to_str().unwrap(),
-                text,
-                options: &[],
-            };
-            let ptx = nvrtc.ptx(&source).unwrap_or_else(|error| panic!("{error}"));
-            assert!(ptx.contains(".entry"), "{}", path.display());
-        }
     }
 }

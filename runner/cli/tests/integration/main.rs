@@ -25,5 +25,4 @@ mod survival;
 mod sycl;
 mod sycl_e2e;
 mod triage;
-mod usm;
 mod vendors;

@@ -3,27 +3,15 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use crate::honesty::assert_valid_junit;
 use crate::scenario::{Results, TWO_GPUS, processes_of, signal, start, suite, wait_until};
-use crate::support::{HARNESS, Project, Ran, repository, tool};
+use crate::support::{HARNESS, Project, Ran, assert_valid_junit, repository, tool};
 
 /// Waits for as long as the file `s/hold` exists.
 const HELD: &str = "# RUN: sh -c 'echo > %S/started; while test -e %S/hold; do sleep 0.02; done'";
 
-/// A program in the surroundings that `harness` gets.
-fn beside_harness(project: &Project, program: impl AsRef<std::ffi::OsStr>) -> Command {
-    let model = project.command([""; 0]);
-    let mut command = Command::new(program);
-    let variables = model.get_envs();
-    command.envs(variables.filter_map(|(name, value)| Some((name, value?))));
-    command
-        .env("HARNESS", HARNESS)
-        .current_dir(project.path(""));
-    command
-}
-
 fn night(project: &Project, options: &str) -> Command {
-    let mut command = beside_harness(project, repository("ci/nightly"));
+    let mut command = project.program(repository("ci/nightly"));
+    command.env("HARNESS", HARNESS);
     let line = format!(
         "--expect-devices expected.json --records 'the nights' --publish out {options} \
          -- s -j1 --inventory gpus.json"
@@ -135,7 +123,8 @@ fn the_command_of_each_recipe_runs_a_night() {
         let text = fs::read_to_string(repository(&format!("ci/recipes/{recipe}.yml"))).unwrap();
         let (_, folded) = text.split_once(">-\n").unwrap();
         let line = Vec::from_iter(folded.lines().take(2)).join(" ");
-        let mut shell = beside_harness(&project, "bash");
+        let mut shell = project.program("bash");
+        shell.env("HARNESS", HARNESS);
         Ran::of(shell.args(["-c", &line]).env("HOME", project.path("home"))).exits(0);
         assert_eq!(names(&project, "home/harness-nights").len(), 1);
         assert_valid_junit(&project, "nightly-reports/junit.xml");
@@ -192,6 +181,9 @@ fn clean_removes_the_oldest_records_and_nothing_else() {
     assert!(running.wait().unwrap().success());
 
     project.harness("run s/held.test --device host").exits(0);
-    project.harness("clean --keep 0").says("1 run removed");
+    project
+        .harness("clean --keep 0")
+        .exits(0)
+        .says("1 run removed");
     assert_eq!(names(&project, ".harness/runs"), [""; 0]);
 }

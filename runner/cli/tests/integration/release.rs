@@ -60,8 +60,10 @@ fn a_closed_pipe_changes_no_status() {
 fn colour_is_for_those_who_want_it() {
     let project = suite(&[("a", "# RUN: false")]);
     let mut run = project.command(["run", "s"]);
-    Ran::of(&mut run).omits("\x1b[");
-    Ran::of(run.env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1")).says("\x1b[");
+    // A pipe gets no colour anyway, so NO_COLOR shows only where colour is forced.
+    run.env("CLICOLOR_FORCE", "1");
+    Ran::of(&mut run).exits(1).omits("\x1b[");
+    Ran::of(run.env_remove("NO_COLOR")).exits(1).says("\x1b[");
 }
 
 /// The files there are what users have stored. They are never edited; a new format adds a folder.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Ran, tool};
+use crate::support::{Project, Ran, assert_valid_junit, tool};
 
 const HOSTILE: &str = "</script><img src=x onerror='injected=1'><!--<script>injected=2</script>";
 
@@ -38,14 +38,7 @@ fn a_piped_run_is_plain_text_with_one_entry_for_each_cause() {
         !ran.text()
             .contains(|c: char| c.is_control() && c != '\n' && c != '\t')
     );
-    if tool("xmllint").is_some() {
-        Ran::of(
-            Command::new("xmllint")
-                .arg("--noout")
-                .arg(project.path("junit.xml")),
-        )
-        .exits(0);
-    }
+    assert_valid_junit(&project, "junit.xml");
 }
 
 #[test]

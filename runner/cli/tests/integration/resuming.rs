@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::honesty::assert_valid_junit;
 use crate::scenario::{Results, processes_of, run, start, suite, wait_until};
-use crate::support::Project;
+use crate::support::{Project, assert_valid_junit};
 
 /// Kills the runner, which is its parent, for as long as the file `deadly` exists.
 const KILLER: &str = "# RUN: sh -c 'echo b >> %S/ran; test ! -e %S/deadly || { setsid sleep 600 & kill -KILL $PPID; exec env -i sleep 600; }'";

@@ -1,6 +1,6 @@
-//! `harness run` on suites of our own format: directives, devices, jobs and leases.
+//! `harness run` on suites of our own format: directives, devices, jobs, leases and shards.
 
-use crate::scenario::{run, suite};
+use crate::scenario::{Results, run, start, suite};
 use crate::support::{Project, Ran};
 
 const ON_GPUS: &str = "--inventory gpus.json";
@@ -318,4 +318,73 @@ fn init_writes_suites_that_run_and_keeps_changed_files() {
     project.write("suites/usm/alloc.test", "mine");
     project.harness("init").exits(2).says("alloc.test");
     assert_eq!(project.read("suites/usm/alloc.test"), "mine");
+}
+
+#[test]
+fn shards_run_in_turn_cover_each_test_once() {
+    let values: Vec<_> = (0..40).map(|n| n.to_string()).collect();
+    let project = suite(&[(
+        "a",
+        &format!(
+            "# MATRIX: n = {}\n# RUN: echo %{{n}} >> %S/ran",
+            values.join(",")
+        ),
+    )]);
+    for (round, timings) in [("plain", ""), ("timed", "--timings plain")] {
+        project.write("s/ran", "");
+        for shard in 1..=4 {
+            project
+                .harness(&format!("report {round}"))
+                .exits(if shard == 1 { 2 } else { 3 });
+            project
+                .harness(&format!(
+                    "run s --shard {shard}/4 --out {round}/{shard} {timings}"
+                ))
+                .exits(0);
+        }
+        let mut ran: Vec<usize> = project
+            .read("s/ran")
+            .lines()
+            .map(|line| line.parse().unwrap())
+            .collect();
+        ran.sort();
+        assert_eq!(ran, Vec::from_iter(0..40));
+        project
+            .harness(&format!("report {round} --json all.json"))
+            .exits(0);
+        assert_eq!(Results::read(&project, "all.json").0.len(), 40);
+    }
+    project
+        .harness("report plain/1 plain/2 plain/3 timed/4")
+        .exits(3)
+        .says("differ in their timings");
+    project.harness("run s --case n=1 --shard 7/1000").exits(0);
+    project.harness("run s --filter typo --shard 1/2").exits(3);
+}
+
+#[test]
+fn slow_tests_start_first_and_damaged_times_are_ignored() {
+    let project = suite(&[
+        ("a", "# RUN: echo a >> %S/order"),
+        ("z", "# RUN: echo z >> %S/order && sleep 0.4"),
+    ]);
+    project.harness("run s -j1").exits(0);
+    project.harness("run s -j1").exits(0);
+    project
+        .write(".harness/timings.json", "{\"1")
+        .write("damaged/journal.jsonl", "\0\0");
+    project
+        .harness("run s -j1 --timings damaged")
+        .exits(0)
+        .says("--timings is ignored");
+    assert_eq!(project.read("s/order").replace('\n', ""), "azzaaz");
+}
+
+#[test]
+fn two_runs_at_once_share_no_files() {
+    let meet = "# RUN: mkdir %t\n# RUN: echo >> %S/here\n# RUN: sh -c 'until test $(wc -l < %S/here) = 2; do sleep 0.01; done'";
+    let project = suite(&[("a", meet)]);
+    let mut other = start(&project, "run s --timeout 60");
+    project.harness("run s --timeout 60").exits(0);
+    assert!(other.wait().unwrap().success());
 }

@@ -31,7 +31,7 @@ pub struct Results(pub BTreeMap<String, Value>);
 
 impl Results {
     pub fn read(project: &Project, file: &str) -> Self {
-        let all = project.json(file)["results"].as_array().unwrap().clone();
+        let all = project.results(file);
         let name = |result: &Value| {
             let part = |field: &str, open: &str, close: &str| {
                 result[field]

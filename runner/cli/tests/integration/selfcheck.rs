@@ -2,7 +2,7 @@
 
 use harness_kernels::fault::Fault;
 
-use crate::support::{Project, repository};
+use crate::support::{Project, repository, suite_folders};
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
@@ -20,14 +20,7 @@ fn suites(empty: &str, bystander: &str) -> Project {
         "suites/harness.toml",
         "name = 'small'\nsuffixes = ['.test']\n",
     );
-    for folder in [
-        "usm",
-        "range",
-        "profiling",
-        "multi_device",
-        "atomics",
-        "aspects",
-    ] {
+    for folder in suite_folders() {
         project.write(
             format!("suites/{folder}/other.test"),
             "RUN: %{check} health\n",

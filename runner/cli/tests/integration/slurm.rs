@@ -6,9 +6,8 @@ use std::fs::{self, File};
 use std::process::{Child, Command};
 
 use self::cluster::Cluster;
-use crate::honesty::assert_valid_junit;
 use crate::scenario::{Results, TWO_GPUS, processes_of, run, signal, suite, wait_until};
-use crate::support::{Project, Ran, repository};
+use crate::support::{Project, Ran, assert_valid_junit, repository};
 use crate::vendors::doubles::Double;
 
 /// Says which task runs it, and waits for as long as the file `s/hold` exists.
@@ -24,14 +23,19 @@ fn harness(cluster: &Cluster, project: &Project, line: &str) -> Ran {
     Ran::of(&mut command(cluster, project, line))
 }
 
+/// Starts `harness`, with its output in the file `printed`.
+fn start(cluster: &Cluster, project: &Project, line: &str) -> Child {
+    let log = File::create(project.path("printed")).unwrap();
+    let mut command = command(cluster, project, line);
+    command.stdout(log.try_clone().unwrap()).stderr(log);
+    command.spawn().unwrap()
+}
+
 /// Starts a run, and returns it with the task that is held in the test `held`.
 fn start_held(cluster: &Cluster, project: &Project, line: &str) -> (Child, String) {
     let _ = fs::remove_file(project.path("s/task"));
     project.write("s/hold", "");
-    let log = File::create(project.path("printed")).unwrap();
-    let mut command = command(cluster, project, line);
-    command.stdout(log.try_clone().unwrap()).stderr(log);
-    let mut runner = command.spawn().unwrap();
+    let mut runner = start(cluster, project, line);
     wait_until("the held test runs", || {
         let ended = runner.try_wait().unwrap();
         assert!(ended.is_none(), "{}", project.read("printed"));
@@ -224,9 +228,7 @@ fn ctrl_c_cancels_the_job_and_resume_finishes_the_run() {
     signal(runner.id(), "KILL");
     finish(&project, runner).says("Submitted 1 shard ");
     harness(&cluster, &project, "clean --keep 0 runs").says("is running it");
-    let mut resume = command(&cluster, &project, "resume runs/r");
-    let log = File::create(project.path("printed")).unwrap();
-    let runner = resume.stdout(log).spawn().unwrap();
+    let runner = start(&cluster, &project, "resume runs/r");
     wait_until("it is following", || {
         project.read("printed").contains("1 running")
     });
@@ -261,9 +263,7 @@ fn a_shard_without_a_record_is_explained() {
 
     project.write("r/shard-1", "a file in the record's place");
     let cause = "shard 1/2 left no record; r/slurm/shard-1.out says: error: cannot write";
-    let mut resume = command(&cluster, &project, "resume r");
-    let resume = resume.stdout(File::create(project.path("printed")).unwrap());
-    let runner = resume.spawn().unwrap();
+    let runner = start(&cluster, &project, "resume r");
     cluster.wait_for("squeue -h -r -o %T", "PENDING\nPENDING\n");
     cluster.ask("scontrol release $(squeue -h -o %F)").exits(0);
     finish(&project, runner).exits(3).says(cause);

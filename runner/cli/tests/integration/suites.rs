@@ -1,68 +1,134 @@
-//! The bundled suites are green on real drivers, and find the bugs that those are known to have.
+//! The bundled suites are green on the host and on real drivers, and find the bugs that those are
+//! known to have.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Project, Ran, repository, tool};
+use crate::support::{Project, Ran, opencl_driver, repository, suite_folders};
 
-const FOLDERS: [&str; 6] = [
-    "usm",
-    "range",
-    "profiling",
-    "multi_device",
-    "atomics",
-    "aspects",
-];
 const SUB_BUFFERS: &str = "usm/memops2d: crashed";
 const WRONG_OWNER: &str = "multi_device: failed";
 const EMPTY_SUB_GROUP: &str = "aspects: failed";
 
-/// Runs the suites, which must be green with passes in every folder.
-/// Returns the expected failures outside `kernels/`, whose own tests account for those.
-fn run_suites(device: &str, vendors: Option<&Path>) -> BTreeSet<String> {
+/// The results of a run that must be green. PoCL has two devices.
+fn run(path: &str, options: &str, driver: Option<&Path>) -> Vec<Value> {
     let project = Project::new();
-    let mut command = project.command(["run", "--device", device, "--json", "run.json"]);
-    command.arg(repository("suites"));
-    command.envs(vendors.map(|vendors| ("OCL_ICD_VENDORS", vendors)));
+    let mut command = project.command(format!("run --json run.json {options}").split_whitespace());
+    command.arg(repository(path));
+    command.envs(driver.map(|driver| ("OCL_ICD_VENDORS", driver)));
     Ran::of(command.env("POCL_DEVICES", "pthread pthread")).exits(0);
-
-    let report = project.json("run.json");
-    let with = |verdict: &'static str| {
-        let results = report["results"].as_array().unwrap().iter();
-        results.filter(move |result| result["verdict"] == verdict)
-    };
-    let text = |result: &Value, field| result[field].as_str().unwrap().to_owned();
-    for folder in FOLDERS {
-        let passed = with("PASS").any(|result| text(result, "test").starts_with(folder));
-        assert!(passed, "nothing passed in {folder}");
-    }
-    let kind = |result| {
-        let test = text(result, "test");
-        format!(
-            "{}: {}",
-            test.rsplit_once('/').unwrap().0,
-            text(result, "outcome")
-        )
-    };
-    let known = with("XFAIL").map(kind);
-    known.filter(|bug| !bug.starts_with("kernels")).collect()
+    project.results("run.json")
 }
 
-fn expect_of(driver: &str, vendors: &str, bugs: &[&str]) {
-    let Some(prefix) = tool(driver) else { return };
-    let found = run_suites("opencl:*", Some(&prefix.join(vendors)));
-    assert_eq!(found, bugs.iter().map(|bug| bug.to_string()).collect());
+fn text<'a>(result: &'a Value, field: &str) -> &'a str {
+    result[field].as_str().unwrap_or_default()
+}
+
+/// The SYCL suite has folders of the same names, and is left out.
+fn in_folder<'a>(results: &'a [Value], folder: &str) -> Vec<&'a Value> {
+    let ours = results.iter().filter(|it| it["suite"] == "conformance");
+    ours.filter(|it| Path::new(text(it, "test")).starts_with(folder))
+        .collect()
+}
+
+/// The number of passes in a folder on one device.
+fn passes(results: &[Value], folder: &str, device: &str) -> usize {
+    let inside = in_folder(results, folder).into_iter();
+    inside
+        .filter(|result| result["verdict"] == "PASS" && result["device"] == device)
+        .count()
+}
+
+/// Holds a CPU driver to passing all of `usm` but what OpenCL does not promise, and PoCL's known crash.
+fn assert_usm_conforms(results: &[Value], crashes_on_sub_buffers: bool) {
+    let usm = in_folder(results, "usm");
+    for result in &usm {
+        let (test, case) = (text(result, "test"), text(result, "case"));
+        let rect_with_sub_buffer = test.contains("/copy2d")
+            && case.matches("buffer").count() == 2
+            && case.contains("sub-buffer");
+        let fills_plain = !test.contains("/copy") && case.contains("dst=plain");
+        let lacks_usm = test.contains("pointer_query") && text(result, "driver").starts_with("3.");
+        if rect_with_sub_buffer && crashes_on_sub_buffers {
+            assert_eq!(result["verdict"], "XFAIL", "{result}");
+            assert_eq!(result["outcome"], "crashed", "{result}");
+        } else if fills_plain || lacks_usm {
+            assert_eq!(result["verdict"], "UNSUPPORTED", "{result}");
+        } else {
+            assert_eq!(result["verdict"], "PASS", "{result}");
+        }
+    }
+    assert!(usm.len() > 1000);
+}
+
+/// Every folder has passes, and the expected failures are `bugs` and no others.
+fn assert_finds(results: &[Value], device: &str, bugs: &[&str]) {
+    for folder in suite_folders() {
+        let least = if folder == "kernels" { 60 } else { 1 };
+        let passes = passes(results, &folder, device);
+        assert!(passes >= least, "{passes} passed in {folder}");
+    }
+    let known = results.iter().filter(|result| result["verdict"] == "XFAIL");
+    let found = known.map(|result| {
+        let (folder, _) = text(result, "test").rsplit_once('/').unwrap();
+        format!("{folder}: {}", text(result, "outcome"))
+    });
+    let bugs = bugs.iter().map(|bug| bug.to_string());
+    assert_eq!(BTreeSet::from_iter(found), BTreeSet::from_iter(bugs));
+}
+
+fn expect_of(driver: &str, bugs: &[&str]) {
+    let Some(driver) = opencl_driver(driver) else {
+        return;
+    };
+    let results = run("suites", "--device opencl:*", Some(&driver));
+    assert_finds(&results, "opencl:0", bugs);
+    assert_usm_conforms(&results, bugs.contains(&SUB_BUFFERS));
+}
+
+#[test]
+fn every_case_of_usm_passes_on_both_host_devices() {
+    let results = run("suites/usm", "", None);
+    assert_eq!(
+        results.iter().find(|result| result["verdict"] != "PASS"),
+        None
+    );
+    for device in ["host:0", "host:1"] {
+        assert!(passes(&results, "usm", device) > 1000, "{device}");
+    }
+}
+
+#[test]
+fn the_kernel_tests_pass_on_the_host() {
+    let results = run("suites/kernels", "--device host:0", None);
+    assert!(passes(&results, "kernels", "host:0") >= 60);
+}
+
+#[test]
+fn on_two_pocl_devices_a_crash_costs_only_its_case() {
+    let Some(pocl) = opencl_driver("pocl-3.1") else {
+        return;
+    };
+    let results = run("suites/usm", "", Some(&pocl));
+    assert_usm_conforms(&results, true);
+    let devices: BTreeSet<_> = results
+        .iter()
+        .map(|result| text(result, "device"))
+        .collect();
+    assert_eq!(devices, ["opencl:0", "opencl:1"].into());
 }
 
 #[test]
 fn a_query_that_the_driver_lacks_is_no_pass() {
-    let Some(pocl) = tool("pocl-3.1") else { return };
+    let Some(pocl) = opencl_driver("pocl-3.1") else {
+        return;
+    };
     let project = Project::new();
     let mut command =
         project.command("check --device opencl:0 device-query --about sub-groups".split(' '));
-    Ran::of(command.env("OCL_ICD_VENDORS", pocl.join("etc/OpenCL/vendors")))
+    Ran::of(command.env("OCL_ICD_VENDORS", pocl))
         .exits(77)
         .says("no sub-group size");
 }
@@ -70,39 +136,35 @@ fn a_query_that_the_driver_lacks_is_no_pass() {
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_3_1() {
-    expect_of("pocl-3.1", "etc/OpenCL/vendors", &[SUB_BUFFERS]);
+    expect_of("pocl-3.1", &[SUB_BUFFERS]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_5_0() {
-    expect_of(
-        "pocl-5.0",
-        "etc/OpenCL/vendors",
-        &[SUB_BUFFERS, WRONG_OWNER],
-    );
+    expect_of("pocl-5.0", &[SUB_BUFFERS, WRONG_OWNER]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_6_0() {
-    expect_of("pocl-6.0", "etc/OpenCL/vendors", &[SUB_BUFFERS]);
+    expect_of("pocl-6.0", &[SUB_BUFFERS]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_7_1() {
-    expect_of("pocl-7.1", "etc/OpenCL/vendors", &[EMPTY_SUB_GROUP]);
+    expect_of("pocl-7.1", &[EMPTY_SUB_GROUP]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn intel_cpu() {
-    expect_of("intel-opencl", "etc/OpenCL/vendors/intel-ocl-cpu.icd", &[]);
+    expect_of("intel-opencl", &[]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn host() {
-    assert_eq!(run_suites("host:*", None), BTreeSet::new());
+    assert_finds(&run("suites", "--device host:*", None), "host:0", &[]);
 }

@@ -16,6 +16,16 @@ pub fn repository(path: &str) -> PathBuf {
     root.unwrap().join(path)
 }
 
+/// The folders of `suites`, but for those that are a suite of their own.
+pub fn suite_folders() -> Vec<String> {
+    let entries = repository("suites").read_dir().unwrap().map(Result::unwrap);
+    entries
+        .filter(|entry| entry.path().is_dir() && !entry.path().join("harness.toml").exists())
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .filter(|name| !name.starts_with('.'))
+        .collect()
+}
+
 /// The folder into which `ci/setup NAME` installs a tool.
 ///
 /// Without the tool this is `None` and the test returns early, so that plain `cargo test` needs
@@ -33,6 +43,15 @@ pub fn tool(name: &str) -> Option<PathBuf> {
         eprintln!("skipped: run `ci/setup {name}` to enable this test");
     }
     found
+}
+
+/// The value of `OCL_ICD_VENDORS` that shows only the OpenCL driver of a tool.
+pub fn opencl_driver(name: &str) -> Option<PathBuf> {
+    let vendors = tool(name)?.join("etc/OpenCL/vendors");
+    Some(match name {
+        "intel-opencl" => vendors.join("intel-ocl-cpu.icd"),
+        _ => vendors,
+    })
 }
 
 /// A temporary folder in which `harness` runs.
@@ -66,13 +85,17 @@ impl Project {
         serde_json::from_str(&self.read(path)).unwrap()
     }
 
-    /// `harness ARGS` in this folder, with the machine's own devices hidden.
-    pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+    /// The results in a JSON report.
+    pub fn results(&self, path: impl AsRef<Path>) -> Vec<Value> {
+        serde_json::from_value(self.json(path)["results"].take()).unwrap()
+    }
+
+    /// A program in this folder, with the machine's own devices hidden.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let no_drivers = self.path(".no-drivers");
         fs::create_dir_all(&no_drivers).unwrap();
-        let mut command = Command::new(HARNESS);
+        let mut command = Command::new(program);
         command
-            .args(args)
             .current_dir(self.folder.path())
             .env("OCL_ICD_VENDORS", no_drivers)
             .env_remove("OCL_ICD_FILENAMES")
@@ -81,9 +104,26 @@ impl Project {
         command
     }
 
+    /// `harness ARGS` as such a program.
+    pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = self.program(HARNESS);
+        command.args(args);
+        command
+    }
+
     /// Runs `harness` with a command line that is split as a shell would.
     pub fn harness(&self, line: &str) -> Ran {
         Ran::of(&mut self.command(shlex::split(line).unwrap()))
+    }
+}
+
+/// Validates against our schema, and against the one that `HARNESS_JUNIT_SCHEMA` names.
+pub fn assert_valid_junit(project: &Project, file: &str) {
+    let Some(_) = tool("xmllint") else { return };
+    let ours = repository("runner/report/src/tests/junit.xsd").into_os_string();
+    for schema in std::iter::once(ours).chain(std::env::var_os("HARNESS_JUNIT_SCHEMA")) {
+        let mut xmllint = project.program("xmllint");
+        Ran::of(xmllint.args(["--noout", "--schema"]).arg(schema).arg(file)).exits(0);
     }
 }
 

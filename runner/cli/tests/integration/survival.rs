@@ -3,9 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use crate::honesty::assert_valid_junit;
 use crate::scenario::{Results, processes_of, run, signal, start, suite, wait_until};
-use crate::support::{HARNESS, Project, Ran, tool};
+use crate::support::{HARNESS, Project, Ran, assert_valid_junit, tool};
 
 const HANGS: &str = "# RUN: sh -c 'setsid sleep 600 & echo > %S/started; exec sleep 600'";
 const COPY: &str = "%{check} copy2d --src device --dst host --width 30 --height 21";
@@ -102,10 +101,9 @@ fn leftovers_are_killed_and_named_without_a_wait() {
     ]);
     let (ran, results) = run(&project, "");
     ran.exits(0);
-    results
-        .0
-        .keys()
-        .for_each(|name| _ = results.has(name, "PASS", "left running, and killed: s"));
+    for name in ["pipe", "group", "session", "server"] {
+        results.has(name, "PASS", "left running, and killed: s");
+    }
     assert_no_process_is_left(&project);
 }
 
@@ -294,13 +292,13 @@ fn a_full_disk_is_our_fault_and_the_record_still_opens() {
         "a",
         &format!("# MATRIX: n = {}\n# RUN: :", values.join(",")),
     )]);
-    let mut limited = Command::new("sh");
+    let mut limited = project.program("sh");
     limited.args([
         "-c",
         "ulimit -f 24 && exec \"$0\" run s --device host:0 --out r",
         HARNESS,
     ]);
-    Ran::of(limited.current_dir(project.path("")))
+    Ran::of(&mut limited)
         .exits(4)
         .says("cannot write the record");
     project.harness("report r").exits(3).says("PASS");

@@ -38,9 +38,8 @@ impl Tree {
     }
 
     fn real_lit(&self, arguments: &str) -> Ran {
-        let mut command = Command::new(self.lit.join("bin/lit"));
-        command.args(shlex::split(arguments).unwrap());
-        Ran::of(command.current_dir(self.project.path("")))
+        let mut lit = self.project.program(self.lit.join("bin/lit"));
+        Ran::of(lit.args(shlex::split(arguments).unwrap()))
     }
 
     /// What the mock compiler and its programs have logged since the last call.
@@ -215,10 +214,12 @@ fn triage_finds_the_driver_and_its_rule_makes_the_run_green() {
     night("1.3.30049", "--out new").exits(1);
     tree.project
         .harness("compare old new")
+        .exits(1)
         .says("regression.cpp")
         .says("1.3.30049");
     tree.project
         .harness("triage old new --expectations known --write")
+        .exits(0)
         .says("device lost");
     night("1.3.30049", "--expectations known")
         .exits(0)

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
-use crate::support::{Project, repository, tool};
+use crate::support::{Project, opencl_driver, repository};
 
 const HIP: [&str; 5] = [
     "HIP 50322.6",
@@ -133,6 +133,7 @@ fn a_skipped_test_is_enabled_once_it_has_passed_often_enough() {
     project.harness(&format!("{retry} --out once")).exits(0);
     project
         .harness("triage once --expectations e --write")
+        .exits(0)
         .says("stale")
         .says("need no change");
     project
@@ -283,8 +284,10 @@ fn bisect_exit_tells_git_good_bad_or_cannot_tell() {
 fn one_run_over_four_versions_of_pocl_finds_both_fixes() {
     let mut stacks = String::new();
     for name in ["pocl-3.1", "pocl-5.0", "pocl-6.0", "pocl-7.1"] {
-        let Some(prefix) = tool(name) else { return };
-        let vendors = json!(prefix.join("etc/OpenCL/vendors"));
+        let Some(vendors) = opencl_driver(name) else {
+            return;
+        };
+        let vendors = json!(vendors);
         stacks += &format!(
             "[[stack]]\nname = '{name}'\nenv = {{ OCL_ICD_VENDORS = {vendors}, POCL_DEVICES = 'pthread pthread' }}\n"
         );

@@ -84,8 +84,7 @@ impl Bench {
 
     /// The verdicts in the JSON of `harness run`, by test.
     pub fn verdicts(&self, json: &str) -> BTreeMap<String, String> {
-        let report = self.project.json(json);
-        let results = report["results"].as_array().unwrap().iter();
+        let results = self.project.results(json).into_iter();
         results
             .map(|result| (string(&result["test"]), string(&result["verdict"])))
             .collect()

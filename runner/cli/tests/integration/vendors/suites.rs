@@ -21,7 +21,7 @@ fn passes(double: &Double, arguments: &str) -> BTreeMap<String, usize> {
     );
     Ran::of(command.arg(repository("suites"))).exits(0);
     let mut passes = BTreeMap::new();
-    for result in project.json("results.json")["results"].as_array().unwrap() {
+    for result in project.results("results.json") {
         if result["verdict"] == "PASS" {
             let folder = result["test"].as_str().unwrap().split('/').next().unwrap();
             *passes.entry(folder.to_owned()).or_default() += 1;
