@@ -1,4 +1,4 @@
-# Shared by ci/test, ci/full and ci/bench.
+# What the scripts of this folder share.
 
 export HARNESS_TOOLS=${HARNESS_TOOLS:-$HOME/.cache/harness-tools}
 
