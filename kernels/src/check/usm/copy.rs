@@ -43,6 +43,7 @@ pub struct Copy2d {
 }
 
 #[derive(clap::Args)]
+#[group(skip)]
 struct Ends {
     /// The memory to copy from
     #[arg(long, value_name = "KIND")]
