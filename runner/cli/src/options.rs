@@ -60,7 +60,7 @@ pub struct DeviceOptions {
     /// Cover several installed drivers: [[stack]] tables, each with a name and an env
     #[arg(long, value_name = "FILE")]
     pub stacks: Option<PathBuf>,
-    /// Plant a fault in our own process, to see it caught; `harness selfcheck` lists them
+    /// Plant a fault in our own process, to see it caught; `harness selfcheck --help` lists them
     #[arg(long, value_name = "FAULT", value_parser = plant)]
     pub plant: Vec<String>,
     /// The time that a driver gets to list its devices, or to pass a health check
@@ -79,6 +79,7 @@ impl DeviceOptions {
         Prober {
             plants: self.plant.clone(),
             time_limit,
+            ..Prober::default()
         }
     }
 

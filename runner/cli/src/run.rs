@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use harness_execute::Services;
+use harness_inventory::Standby;
 use harness_model::{Diagnostic, Exit, Problem, ProblemKind, Verdict, text};
 use harness_plan::{Stage, Timings};
 use harness_process::{processors, stop};
@@ -196,7 +197,9 @@ pub fn unwritable(folder: &Path, error: std::io::Error) -> Result<ExitCode, Diag
 impl Args {
     /// Plans the whole run, before any sharding.
     pub fn prepare(&self, folder: &Path) -> Result<(Header, Prepared), Diagnostic> {
-        self.prepare_request(&self.plan.request(folder))
+        let mut request = self.plan.request(folder);
+        request.devices.prober.standby = Standby::open();
+        self.prepare_request(&request)
     }
 
     /// Refuses bad input as a run would, but asks nothing of this machine.

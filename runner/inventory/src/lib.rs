@@ -12,6 +12,7 @@ pub mod probe;
 pub mod readers;
 mod selector;
 mod stacks;
+mod standby;
 mod vocabulary;
 
 pub use address::{Address, locate};
@@ -20,4 +21,5 @@ pub use masks::run_environment;
 pub use member::{Lister, Member};
 pub use selector::Selection;
 pub use stacks::Stack;
+pub use standby::Standby;
 pub use vocabulary::vocabulary;

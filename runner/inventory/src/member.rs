@@ -9,7 +9,7 @@ use harness_process::shell_command;
 
 use crate::probe::Prober;
 use crate::readers::{self, Reading};
-use crate::{Address, Selection, Stack};
+use crate::{Address, Selection, Stack, Standby};
 
 pub(crate) const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
 
@@ -31,6 +31,11 @@ pub struct Member {
 }
 
 impl Member {
+    /// The probes of its run that have stayed.
+    pub fn standby(&self) -> &Standby {
+        &self.prober.standby
+    }
+
     /// Whether one process can use both devices together.
     pub fn is_partner_of(&self, other: &Self) -> bool {
         let (first, second) = (&self.device, &other.device);

@@ -9,10 +9,11 @@ use std::time::Duration;
 
 use harness_kernels::{Api, Driver, Finding, Identity, Value, drivers};
 use harness_model::{Device, DeviceId, DeviceType, Problem, ProblemKind};
-use harness_process::{Cut, Finished, this_program};
+use harness_process::channel::Server;
+use harness_process::{Cut, Finished, run_or_idle, this_program};
 
 use crate::address::{narrow, overrides};
-use crate::{Address, Stack};
+use crate::{Address, Stack, Standby};
 
 /// The hidden subcommand that must call [`serve`] with its one argument.
 pub const SUBCOMMAND: &str = "__probe";
@@ -27,14 +28,24 @@ type Query = (usize, String);
 
 /// The child's side.
 pub fn serve(request: &str) -> std::io::Result<()> {
-    let (api, plants, skip): (Api, Vec<String>, Vec<Query>) = serde_json::from_str(request)?;
+    let (api, plants, skip, may_stay): (Api, Vec<String>, Vec<Query>, bool) =
+        serde_json::from_str(request)?;
+    let mut line = Server::from_stdin()?;
     harness_process::join_output_streams()?;
     let say = |finding: Option<Finding>| {
-        let line = format!("{MARK}{}\n", serde_json::json!(finding));
-        let _runner_is_gone = std::io::stdout().write_all(line.as_bytes());
+        let text = format!("{MARK}{}\n", serde_json::json!(finding));
+        let _runner_is_gone = std::io::stdout().write_all(text.as_bytes());
     };
-    harness_kernels::probe(api, &plants, &skip, &mut |finding| say(Some(finding)));
+    let mut has_gpu = false;
+    harness_kernels::probe(api, &plants, &skip, &mut |finding| {
+        has_gpu |= matches!(&finding, Finding::Device(found) if kind(found) == DeviceType::Gpu);
+        say(Some(finding));
+    });
     say(None);
+    if may_stay && has_gpu {
+        line.reply(0)?;
+        let _until_it_is_closed = line.request()?;
+    }
     Ok(())
 }
 
@@ -43,6 +54,7 @@ pub struct Prober {
     pub plants: Vec<String>,
     /// For one driver, or for a command that lists devices.
     pub time_limit: Duration,
+    pub standby: Standby,
 }
 
 impl Default for Prober {
@@ -50,6 +62,7 @@ impl Default for Prober {
         Self {
             plants: Vec::new(),
             time_limit: Duration::from_secs(30),
+            standby: Standby::default(),
         }
     }
 }
@@ -106,13 +119,13 @@ impl Prober {
         let (mut lost, mut hangs): (Vec<(Query, String)>, usize) = (Vec::new(), 0);
         loop {
             let skip: Vec<_> = lost.iter().map(|(query, _)| query).collect();
+            let request =
+                serde_json::json!([driver.api, self.plants, skip, self.standby.is_open()]);
             let mut command = this_program();
-            command
-                .arg(SUBCOMMAND)
-                .arg(serde_json::json!([driver.api, self.plants, skip]).to_string());
+            command.args([SUBCOMMAND, &request.to_string()]);
             narrow(driver, stack, &mut command);
-            let finished = match harness_process::run(command, Some(self.time_limit), 8 << 20) {
-                Ok(finished) => finished,
+            let (finished, idler) = match run_or_idle(command, Some(self.time_limit), 8 << 20) {
+                Ok(ended) => ended,
                 Err(error) => {
                     return Interview {
                         failures: vec![format!("cannot start: {error}")],
@@ -120,6 +133,7 @@ impl Prober {
                     };
                 }
             };
+            self.standby.keep(idler);
             let (mut interview, open, last_words) = Interview::read(driver.api, &finished.stdout);
             let ending = Finished {
                 stderr: last_words,
@@ -233,14 +247,17 @@ impl Interview {
     }
 }
 
+fn kind(identity: &Identity) -> DeviceType {
+    DeviceType::from_name(identity.device_type.name()).unwrap_or(DeviceType::Accelerator)
+}
+
 fn device(api: Api, identity: Identity) -> Device {
     let id = DeviceId {
         stack: None,
         backend: api.name().into(),
         index: identity.index,
     };
-    let kind =
-        DeviceType::from_name(identity.device_type.name()).unwrap_or(DeviceType::Accelerator);
+    let kind = kind(&identity);
     Device {
         name: identity.name,
         vendor: identity.vendor,

@@ -16,7 +16,7 @@ mod wait;
 pub mod warden;
 
 pub use family::{Child, Family, Supervisor};
-pub use one_shot::{Finished, run, run_despite_stop};
+pub use one_shot::{Finished, Idler, run, run_despite_stop, run_or_idle};
 pub use output::{Capture, Clipped, Drain};
 pub use program::{
     Status, find_program, join_output_streams, node_name, own_program, processors, real_path,

@@ -1,9 +1,10 @@
-//! Running a helper program to its end.
+//! Running a helper program to its end, or to the end of its work.
 
 use std::io;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use crate::channel::Client;
 use crate::{Capture, Child, Cut, Drain, Family, Status, deadline_in};
 
 pub struct Finished {
@@ -61,25 +62,79 @@ pub fn run_despite_stop(
     })
 }
 
+/// A helper that has done its work, and stays until this is dropped.
+pub struct Idler {
+    /// Closing it tells the helper to end.
+    line: Option<Client>,
+    helper: Helper,
+}
+
+impl Drop for Idler {
+    fn drop(&mut self) {
+        self.line = None;
+        self.helper.child.wait_briefly(Duration::from_secs(1));
+    }
+}
+
+/// As [`run`], for a helper that may reply on its [`crate::channel`] instead of ending.
+pub fn run_or_idle(
+    command: Command,
+    limit: Option<Duration>,
+    output_limit: usize,
+) -> io::Result<(Finished, Option<Idler>)> {
+    let ((mut line, stdin), deadline) = (Client::new()?, deadline_in(limit));
+    let mut helper = Helper::start(command, stdin, output_limit)?;
+    let drains = &mut helper.capture.drains.each_mut();
+    if helper.child.wait_or(Some(line.fd()), drains, deadline) == Ok(None)
+        && let Some(code) = line.reply()
+    {
+        let finished = helper.report(Ok(Status::Exit(code.into())));
+        let line = Some(line);
+        return Ok((finished, Some(Idler { line, helper })));
+    }
+    let status = helper.child.wait(drains, deadline);
+    helper.family.end();
+    Ok((helper.report(status), None))
+}
+
 fn run_until(
-    mut command: Command,
+    command: Command,
     output_limit: usize,
     wait: impl FnOnce(&mut Child, &mut [&mut Drain]) -> Result<Status, Cut>,
 ) -> io::Result<Finished> {
-    let mut capture = Capture::new(output_limit)?;
-    let [stdout, stderr] = &capture.writers;
-    command
-        .stdin(Stdio::null())
-        .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?);
-    let mut family = Family::default();
-    let mut child = family.spawn(command)?;
-    let status = wait(&mut child, &mut capture.drains.each_mut());
-    family.end();
-    let [stdout, stderr] = capture.take();
-    Ok(Finished {
-        status,
-        stdout,
-        stderr,
-    })
+    let mut helper = Helper::start(command, Stdio::null(), output_limit)?;
+    let status = wait(&mut helper.child, &mut helper.capture.drains.each_mut());
+    helper.family.end();
+    Ok(helper.report(status))
+}
+
+struct Helper {
+    child: Child,
+    family: Family,
+    capture: Capture,
+}
+
+impl Helper {
+    fn start(mut command: Command, stdin: Stdio, output_limit: usize) -> io::Result<Self> {
+        let (capture, mut family) = (Capture::new(output_limit)?, Family::default());
+        let [stdout, stderr] = &capture.writers;
+        command
+            .stdin(stdin)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?);
+        Ok(Self {
+            child: family.spawn(command)?,
+            family,
+            capture,
+        })
+    }
+
+    fn report(&mut self, status: Result<Status, Cut>) -> Finished {
+        let [stdout, stderr] = self.capture.take();
+        Finished {
+            status,
+            stdout,
+            stderr,
+        }
+    }
 }

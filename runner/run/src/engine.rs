@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 use harness_execute::{Need, Scheduler, Services};
@@ -38,6 +38,7 @@ pub(crate) struct Engine<'a, 'o> {
     pub health: Health,
     pub books: Mutex<Books<'o>>,
     pub second_opinions: Mutex<HashMap<String, usize>>,
+    pub standby_ended: Once,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -148,6 +149,7 @@ impl Engine<'_, '_> {
             .collect();
         lock(&self.books).start(running.iter().map(|&target| job.targets[target].number));
         if job.setting.exclusive {
+            self.end_standby(step);
             let others = step
                 .devices
                 .iter()
@@ -160,6 +162,7 @@ impl Engine<'_, '_> {
         };
         let mut concluded = Vec::new();
         let mut finished = progress.execution.run_step(self.services, &mut doubt);
+        self.end_standby(step);
         finished.retain(|(_, ran)| !is_cut_by_our_signal(&ran.attempt));
         for (position, ran) in finished {
             let outcome = ran.attempt.outcome;
@@ -195,6 +198,12 @@ impl Engine<'_, '_> {
         }
     }
 
+    fn end_standby(&self, step: &Step) {
+        if let Some(member) = step.devices.first() {
+            self.standby_ended.call_once(|| member.standby().close());
+        }
+    }
+
     fn deserves_second_opinion(&self, target: &Target, attempt: &Attempt) -> bool {
         let judgement = judge(
             std::slice::from_ref(attempt),
@@ -213,7 +222,7 @@ impl Engine<'_, '_> {
 
     /// A `harness run` of just this result.
     fn run_again(&self, job: &Job, target: &Target) -> String {
-        let lit = job.setting.lit.as_ref();
+        let lit = (job.setting.lit.as_ref()).filter(|lit| lit.shell.has_site_config);
         let path = lit.map_or_else(|| job.setting.source.clone(), |lit| lit.exec_path());
         let mut words = vec![
             "harness".to_owned(),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::scenario::{Results, processes_of, run, start, suite, wait_until};
+use crate::scenario::{Results, processes_of, run, signal, start, suite, wait_until};
 use crate::support::{Project, assert_valid_junit};
 
 /// Kills the runner, which is its parent, for as long as the file `deadly` exists.
@@ -142,4 +142,16 @@ fn fifty_runs_killed_at_random_end_as_an_undisturbed_one() {
         assert_eq!(processes_of(&project), []);
     }
     assert!(cut_short >= 25, "only {cut_short} runs were killed in time");
+}
+
+#[test]
+fn a_quick_pass_is_on_disk_while_another_test_goes_on() {
+    let project = suite(&[("a", "RUN: sleep 600"), ("b", "RUN: true")]);
+    let mut runner = start(&project, "run s -j2 --out r");
+    wait_until("the pass is in the journal", || {
+        std::fs::read_to_string(project.path("r/journal.jsonl"))
+            .is_ok_and(|journal| journal.contains(r#"{"result":[1,"#))
+    });
+    signal(runner.id(), "TERM");
+    runner.wait().unwrap();
 }

@@ -5,6 +5,7 @@ pub mod doubles;
 mod headers;
 mod libraries;
 mod masks;
+mod standby;
 mod suites;
 
 use std::path::PathBuf;
