@@ -305,6 +305,12 @@ impl Census {
             let ids = Vec::from_iter(withheld.iter().map(ToString::to_string)).join(", ");
             let message = format!("cannot tell which of {ids} Slurm granted, so none is used");
             self.inventory.problems.push(missing("slurm", message));
+        } else if !has_gpu && self.selection.is_empty() {
+            let message =
+                "Slurm granted a GPU, and no driver shows one; `harness doctor` may say why";
+            self.inventory
+                .problems
+                .push(missing("slurm", message.into()));
         }
         found
     }

@@ -321,4 +321,8 @@ fn only_the_granted_gpus_are_used() {
     project.write("s/opencl.json", listed.replace("pci", "vendor"));
     assert_eq!(devices("--sbatch=--gres=gpu:1", 3), "");
     assert!(project.read("r.json").contains("cannot tell which"));
+    project.write("s/opencl.json", listed.replace("gpu", "cpu"));
+    devices("--sbatch=--gres=gpu:1", 3);
+    assert!(project.read("r.json").contains("no driver shows one"));
+    devices("--sbatch=--gres=gpu:1 --device opencl:cpu", 0);
 }
