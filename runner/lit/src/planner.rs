@@ -85,6 +85,7 @@ impl<'a> Planner<'a> {
             let shell = LitShell {
                 external: config.external_shell.clone(),
                 pipefail: config.pipefail,
+                has_site_config: harness_suite::has_lit_config(&suites[config.suite].exec_root),
                 builtin_filecheck: loaded.request.builtin_filecheck,
                 requires_programs: config.sycl.is_some(),
                 python: listing.python.clone(),

@@ -40,6 +40,8 @@ pub struct LitShell {
     /// The shell that gets the whole script, if not lit's own.
     pub external: Option<PathBuf>,
     pub pipefail: bool,
+    /// The exec root has a config, so a path in it names a test.
+    pub has_site_config: bool,
     pub builtin_filecheck: bool,
     /// A program that is not found is UNRESOLVED, and not a failure that XFAIL would excuse.
     pub requires_programs: bool,

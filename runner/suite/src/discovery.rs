@@ -46,14 +46,17 @@ enum Marker {
     Lit,
 }
 
+pub fn has_lit_config(folder: &Path) -> bool {
+    LIT_CONFIGS
+        .iter()
+        .any(|config| folder.join(config).exists())
+}
+
 fn marker(folder: &Path) -> Option<Marker> {
     if folder.join(CONFIG).exists() {
         Some(Marker::Ours)
     } else {
-        LIT_CONFIGS
-            .iter()
-            .any(|config| folder.join(config).exists())
-            .then_some(Marker::Lit)
+        has_lit_config(folder).then_some(Marker::Lit)
     }
 }
 

@@ -11,7 +11,7 @@ mod toml_file;
 mod vocabulary;
 
 pub use config::{CONFIG, Requirement, Suite, time_limit};
-pub use discovery::{Discovery, Found, TestFile, discover};
+pub use discovery::{Discovery, Found, TestFile, discover, has_lit_config};
 pub use expression::{Expression, Scope, SyntaxError};
 pub use near_miss::misspelt_lit_directive;
 pub use script::{Condition, Devices, Line, LineKind, Matrix, Script};

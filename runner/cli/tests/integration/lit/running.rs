@@ -68,6 +68,14 @@ fn the_idioms_that_lit_23_refuses_are_accepted() {
 }
 
 #[test]
+fn with_no_site_config_a_failure_is_repeated_by_its_source() {
+    let Some(bench) = bench("") else { return };
+    bench.write("bad.test", "RUN: false\n");
+    let failed = bench.harness("run suite").exits(1);
+    failed.says("again: harness run suite/bad.test\n");
+}
+
+#[test]
 fn a_site_config_leads_to_the_sources_and_what_a_config_made_lasts_for_the_run() {
     let made = "import tempfile\nconfig.made = tempfile.TemporaryDirectory(dir='.', prefix='made')\n\
         config.substitutions.append(('%made', os.path.abspath(config.made.name)))\n\
