@@ -332,3 +332,19 @@ fn one_run_over_four_versions_of_pocl_finds_both_fixes() {
         .exits(0)
         .says("The first fixed stack is pocl-7.1");
 }
+
+#[test]
+fn the_rules_for_other_drivers_take_one_line() {
+    let project = Project::new();
+    project.harness("init").exits(0);
+    project
+        .harness("run suites/usm --filter usm/alloc")
+        .exits(0);
+    let triage = project
+        .harness("triage .harness/runs --json t.json")
+        .exits(0);
+    let rules = project.json("t.json")["rules"].as_array().unwrap().len();
+    triage
+        .says(&format!("{rules} rules never matched"))
+        .omits("pocl.toml");
+}

@@ -45,7 +45,8 @@ impl Triage {
                 .iter()
                 .map(|note| format!("{}: {}", code(&row.subject()), code(note)))
         });
-        let rules = self.rules.iter().map(|note| {
+        let (rules, unmatched) = self.listed_rules();
+        let rules = rules.into_iter().map(|note| {
             format!(
                 "{} is {}: {}",
                 code(&note.place),
@@ -68,7 +69,12 @@ impl Triage {
         write_list("Notes", notes.collect(), out)?;
         write_list(
             "Expectations",
-            changes.chain(rules).chain(xfails).chain(withheld).collect(),
+            changes
+                .chain(rules)
+                .chain(unmatched)
+                .chain(xfails)
+                .chain(withheld)
+                .collect(),
             out,
         )?;
         write_list(

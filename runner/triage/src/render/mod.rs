@@ -7,7 +7,7 @@ mod terminal;
 
 use harness_model::text;
 
-use crate::{FailingTest, Group, Point, Row, RuleState, Triage};
+use crate::{FailingTest, Group, Point, Row, RuleNote, RuleState, Triage};
 
 /// The first `most` items, and how many more there are.
 fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
@@ -19,17 +19,35 @@ fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<Str
         .collect()
 }
 
+/// More rules that never matched are only counted.
+const MOST_UNMATCHED: usize = 3;
+
 impl Triage {
     fn rows(&self) -> impl Iterator<Item = (&Group, &Row)> {
         let groups = self.groups.iter();
         groups.flat_map(|group| group.rows.iter().map(move |row| (group, row)))
     }
 
-    fn rule_lines(&self) -> Vec<String> {
+    /// The rules that get a line each, and one line for the others. Most of the rules that a run
+    /// never matches are about other drivers.
+    fn listed_rules(&self) -> (Vec<&RuleNote>, Option<String>) {
         let notes = self.rules.iter();
-        notes
-            .map(|note| format!("{}: {}: {}", note.place, note.state.name(), note.message))
-            .collect()
+        let (unmatched, others): (Vec<_>, _) =
+            notes.partition(|note| note.state == RuleState::NeverMatched);
+        match unmatched.len() {
+            0..=MOST_UNMATCHED => (self.rules.iter().collect(), None),
+            many => {
+                let line = format!("{many} rules never matched in these runs; --json lists them");
+                (others, Some(line))
+            }
+        }
+    }
+
+    fn rule_lines(&self) -> Vec<String> {
+        let (notes, rest) = self.listed_rules();
+        let line =
+            |note: &RuleNote| format!("{}: {}: {}", note.place, note.state.name(), note.message);
+        notes.into_iter().map(line).chain(rest).collect()
     }
 
     fn headline(&self) -> String {
