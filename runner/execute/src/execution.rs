@@ -1,5 +1,6 @@
 //! One pass through a job, a step at a time, so that it can wait for a device between steps.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -65,7 +66,7 @@ pub struct Execution {
 impl Execution {
     /// Runs the job for the targets at these positions.
     pub fn new(job: Arc<Job>, targets: impl IntoIterator<Item = usize>) -> Self {
-        let (state, scratch) = (State::new(job.scratch.clone()), Scratch::new(&job));
+        let (state, scratch) = (State::new(PathBuf::new()), Scratch::new(&job));
         let mut execution = Self {
             pending: Vec::new(),
             next: 0,
@@ -123,7 +124,7 @@ impl Execution {
             (judgement.verdict, judgement.detail) = (Verdict::Pass, None);
             judgement.reason = "built, and not run".into();
         }
-        if let Err(error) = products::keep(handover, &self.job.scratch, judgement) {
+        if let Err(error) = products::keep(handover, &self.job.scratch.path(), judgement) {
             let reason = format!("cannot keep the build's files: {error}");
             *judgement = Judgement::not_run(Verdict::Unresolved, reason);
         }
@@ -145,7 +146,7 @@ impl Execution {
             Stage::Build => products::discard(handover).map_err(broken),
             Stage::Run => {
                 self.scratch.make(&services.spares).map_err(broken)?;
-                products::restore(handover, &self.job.scratch)
+                products::restore(handover, &self.job.scratch.path())
             }
         }
     }
@@ -189,7 +190,7 @@ impl Execution {
         // Targets that shared no earlier step begin in a shell of their own.
         let is_shared = |earlier: &Step| earlier.targets.contains(&step.targets[0]);
         if index > 0 && !job.steps[..index].iter().any(is_shared) {
-            self.state = State::new(job.scratch.clone());
+            self.state = State::new(job.scratch.path());
         }
         let handover = job.setting.handover.as_ref();
         let is_build = step.devices.is_empty()

@@ -71,21 +71,17 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub fn new(job: &Job) -> Self {
-        let name = job
-            .scratch
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
+        let digest = job.scratch.digest();
         let is_plain = job.setting.handover.is_none() && job.setting.lit.is_none();
         let is_unnamed = |step: &Step| {
             !step.is_branch
                 && !step
                     .commands
                     .iter()
-                    .any(|command| command.text.contains(&*name))
+                    .any(|command| command.text.contains(&digest))
         };
         Self {
-            path: job.scratch.clone(),
+            path: job.scratch.path(),
             exists: false,
             may_borrow: is_plain && job.steps.iter().all(is_unnamed),
             borrowed: None,

@@ -9,8 +9,8 @@ use harness_inventory::Member;
 use harness_judge::{Expectations, Expected};
 use harness_model::{Diagnostic, Judgement, Place, Slot, Test, Verdict, text};
 use harness_plan::{
-    Admission, Command, Delegate, Environment, Group, Job, LitSetting, LitShell, Members, Options,
-    Plan, Setting, Site, Step, Target, admit_by_rules, scratch_folder,
+    Admission, Command, Delegate, Environment, Folder, Group, Job, LitSetting, LitShell, Members,
+    Options, Plan, Setting, Site, Step, Target, admit_by_rules,
 };
 use harness_suite::Scope;
 use rayon::prelude::*;
@@ -382,7 +382,7 @@ impl<'a> Planner<'a> {
         };
         plan.jobs.push(Job {
             // lit's shell never makes it.
-            scratch: scratch_folder(&self.options.scratch, &first.slot.test, None, ""),
+            scratch: Folder::new(&self.options.scratch, &first.slot.test),
             setting,
             targets,
             steps: vec![step],

@@ -1,6 +1,5 @@
 //! One case of a test: its lines expanded for each site, and cut into jobs and steps.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harness_inventory::Member;
@@ -11,8 +10,7 @@ use harness_suite::{Context, Devices, Expanded, Scope, Script, expand};
 use crate::conditions::{Admission, admit, unresolved};
 use crate::stage::{admit_build, build_lines, nothing_to_build};
 use crate::{
-    Command, Handover, Job, Members, Plan, Setting, Site, Stage, Step, SuitePlanner, Target,
-    scratch_folder,
+    Command, Folder, Handover, Job, Members, Plan, Setting, Site, Stage, Step, SuitePlanner, Target,
 };
 
 pub(crate) struct TestPlanner<'a> {
@@ -21,6 +19,7 @@ pub(crate) struct TestPlanner<'a> {
     pub script: &'a Script,
     pub rules: Vec<Arc<Rule>>,
     pub setting: Arc<Setting>,
+    pub scratch: Folder,
     pub sites: &'a [Site],
     pub nowhere: Site,
 }
@@ -36,7 +35,7 @@ type Case = Option<Arc<str>>;
 
 impl<'a> TestPlanner<'a> {
     pub fn plan_case(&'a self, case: Case, plan: &mut Plan) {
-        let scratch = scratch_folder(&self.suite.options.scratch, &self.test, case.as_deref(), "");
+        let scratch = self.scratch.of(&self.test, case.as_deref(), "");
         let sites = if self.sites.is_empty() {
             std::slice::from_ref(&self.nowhere)
         } else {
@@ -68,8 +67,8 @@ impl<'a> TestPlanner<'a> {
     /// The build stage is a job of its own. The run stage is the usual one, told what is built.
     pub fn plan_stage(&'a self, stage: Stage, case: Case, plan: &mut Plan) {
         let (options, vocabulary) = (self.suite.options, self.suite.vocabulary);
-        let folder = |parent| scratch_folder(parent, &self.test, case.as_deref(), "");
-        let scratch = folder(&options.scratch);
+        let of_case = |folder: &Folder| folder.of(&self.test, case.as_deref(), "");
+        let scratch = of_case(&self.scratch);
         let mut lines = match self.expand(&case, &self.nowhere, &scratch) {
             Ok(lines) => lines,
             Err(error) => return plan.settle(self.slot(&case, &self.nowhere), unresolved(error)),
@@ -77,7 +76,7 @@ impl<'a> TestPlanner<'a> {
         let rest = lines.split_off(build_lines(self.script, &lines, vocabulary));
         let handover = (!lines.is_empty()).then(|| Handover {
             stage,
-            folder: folder(&options.build_folder),
+            folder: of_case(&Folder::new(&options.build_folder, &self.test)).path(),
             fingerprint: format!("{}-{}", self.test.digest, self.suite.suite.digest),
             resumes_at: rest.first().map(|line| line.line),
         });
@@ -131,11 +130,11 @@ impl<'a> TestPlanner<'a> {
         &self,
         case: &Case,
         site: &Site,
-        scratch: &Path,
+        scratch: &Folder,
     ) -> Result<Vec<Expanded>, Diagnostic> {
         let context = Context {
             path: &self.setting.source,
-            scratch,
+            scratch: &scratch.path(),
             substitutions: &self.suite.suite.substitutions,
             vocabulary: self.suite.vocabulary,
             scope: self.scope(case, site.members.first()),
@@ -148,7 +147,7 @@ impl<'a> TestPlanner<'a> {
         &self,
         case: &Case,
         site: &'a Site,
-        scratch: &Path,
+        scratch: &Folder,
     ) -> Result<Candidate<'a>, Diagnostic> {
         let lines = self.expand(case, site, scratch)?;
         let mut scopes: Vec<_> = site
@@ -203,13 +202,7 @@ impl<'a> TestPlanner<'a> {
     }
 
     /// With no device line, it runs once if any device admits it, and the result has no device.
-    fn plan_once(
-        &self,
-        case: &Case,
-        candidates: Vec<Candidate>,
-        scratch: PathBuf,
-        plan: &mut Plan,
-    ) {
+    fn plan_once(&self, case: &Case, candidates: Vec<Candidate>, scratch: Folder, plan: &mut Plan) {
         let admitted = candidates
             .iter()
             .filter(|candidate| candidate.admission.is_ok());
@@ -252,24 +245,16 @@ impl<'a> TestPlanner<'a> {
         &self,
         case: &Case,
         candidate: Candidate,
-        common_scratch: &Path,
+        common_scratch: &Folder,
         plan: &mut Plan,
     ) {
         let site = candidate.site;
         let Some((target, mut lines)) = self.enter(case, candidate, plan) else {
             return;
         };
-        let scratch = scratch_folder(
-            &self.suite.options.scratch,
-            &self.test,
-            case.as_deref(),
-            &target.slot.ids(),
-        );
-        let name = common_scratch
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
-        if lines.iter().any(|line| line.text.contains(&*name)) {
+        let scratch = common_scratch.of(&self.test, case.as_deref(), &target.slot.ids());
+        let digest = common_scratch.digest();
+        if lines.iter().any(|line| line.text.contains(&digest)) {
             lines = self
                 .expand(case, site, &scratch)
                 .expect("it expanded with another folder");
@@ -289,7 +274,7 @@ impl<'a> TestPlanner<'a> {
         case: &Case,
         candidates: Vec<Candidate>,
         shared: usize,
-        scratch: PathBuf,
+        scratch: Folder,
         plan: &mut Plan,
     ) {
         let (mut targets, mut steps, mut common) = (Vec::new(), Vec::new(), Vec::new());
@@ -351,7 +336,7 @@ impl<'a> TestPlanner<'a> {
         }
     }
 
-    fn job(&self, targets: Vec<Target>, steps: Vec<Step>, scratch: PathBuf) -> Job {
+    fn job(&self, targets: Vec<Target>, steps: Vec<Step>, scratch: Folder) -> Job {
         Job {
             setting: self.setting.clone(),
             targets,

@@ -1,15 +1,15 @@
 //! A job: a list of steps in one shell, each counting towards some of the job's results.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use harness_inventory::Member;
 use harness_judge::Expected;
-use harness_model::{Slot, Test, text};
+use harness_model::{Slot, text};
 
-use crate::Handover;
+use crate::{Folder, Handover};
 
 /// A device and its peers, or no device.
 pub type Members = Arc<[Arc<Member>]>;
@@ -20,7 +20,7 @@ pub struct Job {
     pub targets: Vec<Target>,
     pub steps: Vec<Step>,
     /// The folder of `%t`, and the working directory.
-    pub scratch: PathBuf,
+    pub scratch: Folder,
 }
 
 /// One result that a job gives.
@@ -86,21 +86,6 @@ pub struct Environment {
     pub recover: Option<String>,
 }
 
-/// A folder below `scratch` for one job, with the same name in every run.
-pub fn scratch_folder(scratch: &Path, test: &Test, case: Option<&str>, devices: &str) -> PathBuf {
-    let identity = [&test.suite, &test.name, case.unwrap_or_default(), devices].join("\0");
-    let file = test.name.rsplit('/').next().unwrap_or_default();
-    let stem: String = file
-        .chars()
-        .filter(|&c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        .take(60)
-        .collect();
-    let mut folder = scratch.join(format!("{stem}-{}", text::digest(identity.as_bytes())));
-    // A plan holds one for every job.
-    folder.shrink_to_fit();
-    folder
-}
-
 impl Job {
     /// The job for one target alone, in a folder of its own, so that it can run beside the original.
     pub fn only(&self, position: usize) -> Job {
@@ -109,9 +94,9 @@ impl Job {
             .rev()
             .filter(|&other| other != position)
             .for_each(|other| job.remove_target(other));
-        job.scratch.add_extension(format!("alone-{position}"));
+        job.scratch = self.scratch.marked(&format!("alone-{position}-"));
         let [old, new] = [&self.scratch, &job.scratch]
-            .map(|folder| text::embed(folder.file_name().unwrap_or_default()));
+            .map(|folder| text::embed(folder.path().file_name().unwrap_or_default()));
         for command in job.steps.iter_mut().flat_map(|step| &mut step.commands) {
             command.text = command.text.replace(&old, &new);
         }

@@ -3,6 +3,7 @@
 mod case;
 mod conditions;
 mod filter;
+mod folder;
 mod job;
 mod lit;
 mod plan;
@@ -13,7 +14,8 @@ mod stage;
 
 pub use conditions::{Admission, admit_by_rules};
 pub use filter::Filter;
-pub use job::{Command, Environment, Job, Members, Setting, Step, Target, scratch_folder};
+pub use folder::Folder;
+pub use job::{Command, Environment, Job, Members, Setting, Step, Target};
 pub use lit::{Delegate, Delegated, Group, LitSetting, LitShell, is_filecheck};
 pub use plan::Plan;
 pub use planner::{Options, SuitePlanner};

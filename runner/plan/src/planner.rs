@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::case::TestPlanner;
 use crate::conditions::{misspelt_case, unresolved, unsupported};
-use crate::{Environment, Filter, Plan, Setting, Site, Stage};
+use crate::{Environment, Filter, Folder, Plan, Setting, Site, Stage};
 
 /// Cases are planned in parallel in runs of this many.
 const CASES_AT_ONCE: usize = 1024;
@@ -93,6 +93,7 @@ impl SuitePlanner<'_> {
         }
         let planner = TestPlanner {
             suite: self,
+            scratch: Folder::new(&self.options.scratch, &test),
             test,
             script: &script,
             rules,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use harness_inventory::{Census, Lister, Member, NamedDevice};
 use harness_model::{Diagnostic, Judgement, Place, Slot, Test, Verdict, text};
-use harness_plan::{Job, Members, Plan, Stage, scratch_folder};
+use harness_plan::{Folder, Job, Members, Plan, Stage};
 use serde::Deserialize;
 
 use crate::condition::evaluate;
@@ -214,7 +214,7 @@ impl Planner<'_> {
                 .collect();
             plan.jobs.push(Job {
                 setting: self.setting(subject, most_retries, None),
-                scratch: scratch_folder(&self.options.scratch, &test, None, ""),
+                scratch: Folder::new(&self.options.scratch, &test),
                 targets,
                 steps,
             });
