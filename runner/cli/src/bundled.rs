@@ -44,6 +44,6 @@ pub fn write(files: &[File], folder: &Path) -> Result<(), Diagnostic> {
             .parent()
             .map_or(Ok(()), fs::create_dir_all)
             .and_then(|()| fs::write(&path, content));
-        written.map_err(|error| Diagnostic::io("write", &path, error))
+        written.map_err(|error| Diagnostic::unwritable("write", &path, error))
     })
 }

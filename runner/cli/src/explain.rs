@@ -76,9 +76,9 @@ fn why_not(judgement: &Judgement, out: &mut dyn Write) -> io::Result<()> {
     let detail = judgement.detail.as_deref().cloned().unwrap_or_default();
     if judgement.verdict == Verdict::Unresolved {
         let error = Diagnostic {
-            message: judgement.reason.clone(),
             place: detail.place.map(Box::new),
             hint: detail.notes.into_iter().next(),
+            ..Diagnostic::new(&judgement.reason)
         };
         writeln!(out, "  {verdict}")?;
         return draw(&error, Level::Error)

@@ -62,7 +62,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     };
     let folder = args.out.clone().unwrap_or_else(crate::run::new_folder);
     lit.write(&folder, header)
-        .map_err(|error| Diagnostic::io("write the record in", &folder, error))?;
+        .map_err(|error| Diagnostic::unwritable("write the record in", &folder, error))?;
     describe(&Record::open(&folder)?, &folder)?;
     Ok(ExitCode::SUCCESS)
 }

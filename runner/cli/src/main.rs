@@ -1,6 +1,6 @@
 //! The `harness` command: one thin module per subcommand.
 //!
-//! Each has `Args` and `run`. An error from `run` is bad input: it is drawn, and the status is 2.
+//! Each has `Args` and `run`. An error from `run` is drawn, and gives the exit status.
 
 mod bandwidth;
 mod bisect;
@@ -88,7 +88,7 @@ fn main() -> ExitCode {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {
             output::error(&error);
-            output::status(Exit::BadInput)
+            output::status(error.exit)
         }
         Err(_panic) => output::status(Exit::RunnerFault),
     }

@@ -20,7 +20,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
-    write(&args.folder).map_err(|error| Diagnostic::io("write into", &args.folder, error))?;
+    write(&args.folder)
+        .map_err(|error| Diagnostic::unwritable("write into", &args.folder, error))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -15,9 +15,11 @@ pub fn status(exit: Exit) -> ExitCode {
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
     let mut out = BufWriter::with_capacity(1 << 16, anstream::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Diagnostic::new(format!("cannot print: {error}")))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Diagnostic::unwritable(
+            "print to",
+            "standard output".as_ref(),
+            error,
+        )),
         _ => Ok(()),
     }
 }

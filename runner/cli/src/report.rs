@@ -105,7 +105,7 @@ pub fn create(path: &Path) -> Result<File, Diagnostic> {
             .map_or(Ok(()), fs::create_dir_all)
             .and_then(|()| File::create(path))
     };
-    created.map_err(|error| Diagnostic::io("write", path, error))
+    created.map_err(|error| Diagnostic::unwritable("write", path, error))
 }
 
 /// Writes one report to a file, as [`create`] makes it.
@@ -124,7 +124,7 @@ fn fill(
     let mut out = BufWriter::with_capacity(1 << 16, file);
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Diagnostic::io("write", path, error))
+            Err(Diagnostic::unwritable("write", path, error))
         }
         _ => Ok(()),
     }

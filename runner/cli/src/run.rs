@@ -1,6 +1,5 @@
 //! `harness run`.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -124,10 +123,9 @@ pub fn begin(
     }
     let reports = args.reports.open()?;
     catch_signals()?;
-    match Sitting::begin(folder, header, plan, inventory.members) {
-        Ok(sitting) => Ok(args.sit(sitting, folder, reports)),
-        Err(error) => unwritable(folder, error),
-    }
+    let sitting = Sitting::begin(folder, header, plan, inventory.members)
+        .map_err(|error| Diagnostic::unwritable("write the record in", folder, error))?;
+    Ok(args.sit(sitting, folder, reports))
 }
 
 /// The whole path of `folder`, unless it holds a record already.
@@ -178,20 +176,6 @@ pub fn recalled_timings() -> Timings {
 pub fn catch_signals() -> Result<(), Diagnostic> {
     harness_process::stop::on_signals()
         .map_err(|error| Diagnostic::new(format!("cannot handle signals: {error}")))
-}
-
-/// A full disk is the runner's trouble; any other cause lies in the path that was given.
-pub fn unwritable(folder: &Path, error: std::io::Error) -> Result<ExitCode, Diagnostic> {
-    let is_full = matches!(
-        error.kind(),
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge
-    );
-    let error = Diagnostic::io("write the record in", folder, error);
-    if !is_full {
-        return Err(error);
-    }
-    output::error(&error);
-    Ok(output::status(Exit::RunnerFault))
 }
 
 impl Args {

@@ -40,10 +40,8 @@ pub fn start(args: &run::Args, shards: usize, folder: &Path) -> Result<ExitCode,
     let header = args.rehearse(folder)?;
     let reports = args.reports.open()?;
     run::catch_signals()?;
-    let array = match Array::create(folder, shards, header) {
-        Ok(array) => array,
-        Err(error) => return run::unwritable(folder, error),
-    };
+    let array = Array::create(folder, shards, header)
+        .map_err(|error| Diagnostic::unwritable("write the record in", folder, error))?;
     let mut claim = claim(&array)?;
     match submit(
         args,

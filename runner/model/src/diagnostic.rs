@@ -1,12 +1,13 @@
 //! What is wrong with an input, as data. The report crate draws it.
 
 use std::fmt;
+use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::{Exit, text};
 
 /// A place in a file, with the text of its line so that it can be drawn without the file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +75,8 @@ pub struct Diagnostic {
     pub message: String,
     pub place: Option<Box<Place>>,
     pub hint: Option<String>,
+    /// The status of a command that ends with it.
+    pub exit: Exit,
 }
 
 impl Diagnostic {
@@ -82,6 +85,7 @@ impl Diagnostic {
             message: message.into(),
             place: None,
             hint: None,
+            exit: Exit::BadInput,
         }
     }
 
@@ -91,6 +95,20 @@ impl Diagnostic {
             "cannot {action} {}: {error}",
             text::display_path(path)
         ))
+    }
+
+    /// As [`Diagnostic::io`]. A full disk is the runner's trouble; any other cause lies in the path.
+    pub fn unwritable(action: &str, path: &Path, error: io::Error) -> Self {
+        let exit = match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+                Exit::RunnerFault
+            }
+            _ => Exit::BadInput,
+        };
+        Self {
+            exit,
+            ..Self::io(action, path, error)
+        }
     }
 
     pub fn at(self, place: Place) -> Self {

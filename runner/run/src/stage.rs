@@ -22,7 +22,7 @@ pub fn keep_features(folder: &Path, suites: &[SuiteStamp]) -> Result<(), Diagnos
     };
     fs::create_dir_all(folder)
         .and_then(|()| suites.iter().try_for_each(keep))
-        .map_err(|error| Diagnostic::io("write in", folder, error))
+        .map_err(|error| Diagnostic::unwritable("write in", folder, error))
 }
 
 /// The `[detect]` features that held in the build stage. If it left no word of them, all are taken

@@ -51,7 +51,7 @@ pub fn execute(
         allow_empty: true,
         ..bare_header()
     };
-    let unwritable = |error| Diagnostic::io("write the record in", folder, error);
+    let unwritable = |error| Diagnostic::unwritable("write the record in", folder, error);
     catch_signals()?;
     let sitting = Sitting::begin(folder, header, plan, Vec::new()).map_err(unwritable)?;
     let services = Services::new(&planning.scratch, false, Vec::new()).map_err(unwritable)?;

@@ -68,7 +68,7 @@ fn write_stand_in(file: &Path) -> Result<(), Diagnostic> {
     make_folder_of(file)
         .and_then(|()| fs::write(file, harness_lit::stand_in()))
         .and_then(|()| fs::set_permissions(file, Permissions::from_mode(0o755)))
-        .map_err(|error| Diagnostic::io("write", file, error))
+        .map_err(|error| Diagnostic::unwritable("write", file, error))
 }
 
 fn make_folder_of(file: &Path) -> io::Result<()> {
@@ -239,7 +239,7 @@ fn create(path: &Path, shown: &Output) -> Result<(File, PathBuf), Diagnostic> {
             .tempfile_in(path.with_file_name("."))?;
         file.keep().map_err(|refusal| refusal.error)
     };
-    open().map_err(|error| Diagnostic::io("write", path, error))
+    open().map_err(|error| Diagnostic::unwritable("write", path, error))
 }
 
 fn write(
@@ -251,5 +251,5 @@ fn write(
     };
     let mut out = BufWriter::new(file);
     let written = content(&mut out).and_then(|()| out.flush());
-    written.map_err(|error| Diagnostic::io("write", &path, error))
+    written.map_err(|error| Diagnostic::unwritable("write", &path, error))
 }

@@ -112,7 +112,7 @@ struct Runs {
 impl Runs {
     fn prepare(args: &Args, scratch: &Path) -> Result<Self, Diagnostic> {
         let out = args.out.clone().unwrap_or_else(|| scratch.join("records"));
-        fs::create_dir_all(&out).map_err(|error| Diagnostic::io("create", &out, error))?;
+        fs::create_dir_all(&out).map_err(|error| Diagnostic::unwritable("create", &out, error))?;
         let suites = args
             .suites
             .clone()

@@ -57,6 +57,18 @@ fn a_closed_pipe_changes_no_status() {
 }
 
 #[test]
+fn a_full_disk_is_no_bad_input() {
+    let project = suite(&[("a", "# RUN: true")]);
+    project.harness("run s --out r").exits(0);
+    for line in ["devices --json", "list s", "triage r --html /dev/full"] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        Ran::of(project.command(line.split(' ')).stdout(full))
+            .exits(4)
+            .says("No space left");
+    }
+}
+
+#[test]
 fn colour_is_for_those_who_want_it() {
     let project = suite(&[("a", "# RUN: false")]);
     let mut run = project.command(["run", "s"]);

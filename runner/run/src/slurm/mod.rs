@@ -63,7 +63,7 @@ impl<'a> Claim<'a> {
         command: &[OsString],
     ) -> Result<Job, Diagnostic> {
         let folder = &self.array.folder;
-        let unwritable = |error| Diagnostic::io("write in", folder, error);
+        let unwritable = |error| Diagnostic::unwritable("write in", folder, error);
         let script = folder.join(Array::FILES).join("job.sh");
         fs::write(&script, SCRIPT).map_err(unwritable)?;
         let job = Job::submit(folder, shards, options, &script, command)?;
