@@ -42,7 +42,16 @@ impl Array {
     }
 
     pub fn create(folder: &Path, shards: usize, header: Header) -> io::Result<Self> {
-        fs::create_dir_all(folder.join(Self::FILES))?;
+        // Removing the run removes this folder, so all that is in it must be the run's.
+        let files = folder.join(Self::FILES);
+        fs::create_dir_all(&files)?;
+        if files.read_dir()?.next().is_some() {
+            let cause = format!(
+                "it has a folder `{}` already; choose another --out",
+                Self::FILES
+            );
+            return Err(io::Error::new(io::ErrorKind::AlreadyExists, cause));
+        }
         let manifest = Manifest {
             format: FORMAT,
             shards,

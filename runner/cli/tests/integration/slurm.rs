@@ -102,6 +102,17 @@ fn bad_input_is_refused_before_slurm_is_asked() {
 }
 
 #[test]
+fn the_users_own_slurm_folder_is_left_alone() {
+    let project = suite(&[("a", "# RUN: true")]);
+    project.write("r/slurm/job.sh", "mine");
+    let mut command = project.command("run s --slurm 2 --out r".split(' '));
+    Ran::of(command.env("PATH", "/nowhere"))
+        .exits(2)
+        .says("another --out");
+    assert_eq!(project.read("r/slurm/job.sh"), "mine");
+}
+
+#[test]
 fn gpus_are_withheld_unless_slurm_is_known_not_to_manage_them() {
     let arguments = |sinfo: &str| {
         let script = repository("runner/run/src/slurm/job.sh");
