@@ -5,22 +5,36 @@ use std::path::{Path, PathBuf};
 
 use harness_model::{Diagnostic, Problem, ProblemKind, text};
 
-use crate::{Array, Header, JOURNAL, Record};
+use crate::{Array, Header, Record, holds_a_run};
 
-/// The records that a path names: itself, or those in its subfolders, as a Slurm run leaves them.
+/// The records that a path names: itself, those in its subfolders, and the shards of Slurm runs.
 pub fn find_records(path: &Path) -> Vec<PathBuf> {
-    let holds_journal = |folder: &Path| folder.join(JOURNAL).is_file();
-    let entries = path.read_dir().into_iter().flatten().flatten();
-    let mut inside: Vec<_> = entries
-        .map(|entry| entry.path())
-        .filter(|sub| holds_journal(sub))
-        .collect();
-    inside.sort();
-    if holds_journal(path) || inside.is_empty() && !Array::is_at(path) {
+    let records = |run: PathBuf| {
+        if Array::is_at(&run) {
+            runs_inside(&run)
+        } else {
+            vec![run]
+        }
+    };
+    find_runs(path).into_iter().flat_map(records).collect()
+}
+
+/// The runs in the subfolders of a path, or else the path itself.
+fn find_runs(path: &Path) -> Vec<PathBuf> {
+    let inside = runs_inside(path);
+    if holds_a_run(path) || inside.is_empty() {
         vec![path.to_owned()]
     } else {
         inside
     }
+}
+
+fn runs_inside(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut runs: Vec<_> = entries.map(|entry| entry.path()).collect();
+    runs.retain(|run| holds_a_run(run));
+    runs.sort();
+    runs
 }
 
 impl Record {
@@ -34,12 +48,9 @@ impl Record {
         found.retain(|path| seen.insert(path.canonicalize().unwrap_or(path.clone())));
         let records: Result<Vec<_>, _> = found.iter().map(|path| Self::open(path)).collect();
         let (records, mut absences) = (records?, Vec::new());
-        for path in paths
-            .iter()
-            .map(AsRef::as_ref)
-            .filter(|path| Array::is_at(path))
-        {
-            absences.extend(Array::open(path)?.explain(&records));
+        let runs = paths.iter().flat_map(|path| find_runs(path.as_ref()));
+        for run in runs.filter(|run| Array::is_at(run)) {
+            absences.extend(Array::open(&run)?.explain(&records));
         }
         let mut merged = Self::merge(records);
         merged.problems.append(&mut absences);

@@ -6,7 +6,7 @@ use harness_model::{Device, DeviceType, Exit, Judgement, Outcome, Slot, Test, Ve
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::{Header, JOURNAL, Journal, Record};
+use crate::{Array, Header, JOURNAL, Journal, Record};
 
 /// Starts a record with three cases of one test, and passes the first `passed` of them.
 fn record(folder: &Path, shard: Option<&str>, passed: usize) -> Journal {
@@ -78,6 +78,25 @@ fn shards_merge_only_when_all_are_there() {
     assert_eq!(
         Record::open_all(&[folder.path()]).unwrap().exit(),
         Exit::Success
+    );
+}
+
+#[test]
+fn a_slurm_run_among_records_is_not_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    let finish = |mut journal: Journal| journal.end(1.0, &[]).unwrap();
+    let merged = || Record::open_all(&[folder.path()]).unwrap();
+    finish(record(&folder.path().join("local"), None, 3));
+    let array = Array::create(&folder.path().join("cluster"), 1, Header::default()).unwrap();
+    assert_eq!(merged().exit(), Exit::Incomplete);
+    finish(record(
+        &array.record("1/1".parse().unwrap()),
+        Some("1/1"),
+        3,
+    ));
+    assert_eq!(
+        (merged().exit(), merged().results.len()),
+        (Exit::Success, 6)
     );
 }
 
