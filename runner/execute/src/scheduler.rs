@@ -83,7 +83,7 @@ impl<T> Scheduler<T> {
     }
 
     /// Runs tasks on this thread until none is left. It calls `rest` when it has run some and is
-    /// about to wait. Neither must panic.
+    /// about to wait or return. Neither must panic.
     pub fn serve(&self, rest: impl Fn(), mut run: impl FnMut(usize, T)) {
         let (mut state, mut has_rested) = (self.state(), true);
         while !state.closed && (state.running > 0 || !state.queues.is_empty()) {
@@ -122,7 +122,11 @@ impl<T> Scheduler<T> {
             state.running -= 1;
             state.running_alone = false;
         }
+        drop(state);
         self.changed.notify_all();
+        if !has_rested {
+            rest();
+        }
     }
 
     fn share(&self, need: &Need, resource: usize) -> usize {
@@ -204,18 +208,19 @@ mod tests {
     }
 
     #[test]
-    fn a_thread_rests_before_it_waits() {
+    fn a_thread_rests_before_it_waits_and_before_it_returns() {
         let scheduler = Scheduler::new(Vec::new());
         (0..2).for_each(|rank| scheduler.add(rank, Need::default(), ()));
         // The first task lasts until the thread that ran the second has rested.
         let (meeting, rests) = (Barrier::new(2), AtomicUsize::new(0));
         let rest = || {
-            rests.fetch_add(1, SeqCst);
-            meeting.wait();
+            if rests.fetch_add(1, SeqCst) == 0 {
+                meeting.wait();
+            }
         };
         let serve = || scheduler.serve(rest, |rank, ()| _ = (rank == 0).then(|| meeting.wait()));
         std::thread::scope(|scope| (0..2).for_each(|_| _ = scope.spawn(serve)));
-        assert_eq!(rests.into_inner(), 1);
+        assert_eq!(rests.into_inner(), 2);
     }
 
     #[test]
