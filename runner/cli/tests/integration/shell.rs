@@ -59,6 +59,7 @@ fn built_ins() {
     all_pass(&[
         ": anything",
         "mkdir d\ncd d\npwd | grep '/d$'\nnot mkdir ../d\ncd ..\nnot rm d\nrm -rf d missing\nnot cd d",
+        "mkdir -p d/e\nnot rm -rf d/e/..\nnot rm -rf d/./\ncd d/e",
         "export A=1\nenv B=2 sh -c 'test $A$B = 12'\nenv -u A sh -c 'test -z $A'\nB=3 sh -c 'test $B = 3'",
         "env -i A=1 > %t\necho A=1 | diff %t -",
         r"echo -ne 'a\tb\x41\101' | cat -v - | grep -P '^a\tbAA$'",

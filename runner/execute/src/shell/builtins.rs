@@ -98,7 +98,22 @@ fn split_flags<'a>(arguments: &'a [String], known: &str) -> Option<(String, &'a 
         .then_some((flags, operands))
 }
 
+/// Whether it is `/`, or ends in `.` or `..`, as a path with an empty substitution in it may.
+fn is_protected(path: &Path) -> bool {
+    let mut parts = path
+        .as_os_str()
+        .as_encoded_bytes()
+        .split(|&byte| byte == b'/');
+    matches!(
+        parts.rfind(|part| !part.is_empty()),
+        None | Some(b"." | b"..")
+    )
+}
+
 fn remove(path: &Path, flags: &str) -> io::Result<()> {
+    if is_protected(path) {
+        return Err(io::Error::other("`/`, `.` and `..` are never removed"));
+    }
     let removed = path.symlink_metadata().and_then(|found| {
         if found.is_dir() && flags.contains(['r', 'R']) {
             fs::remove_dir_all(path)
@@ -156,4 +171,17 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
         text = &rest[length..];
     }
     bytes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_root_is_protected_in_any_spelling() {
+        for path in ["/", "//", "/.", "/a/../"] {
+            assert!(is_protected(Path::new(path)), "{path}");
+        }
+        assert!(!is_protected(Path::new("/a/../.b/")));
+    }
 }
