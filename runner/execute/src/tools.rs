@@ -2,9 +2,10 @@
 //!
 //! Each runs in a child of this program, behind [`SUBCOMMAND`].
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, Read, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use clap::{Args, Parser};
@@ -180,8 +181,7 @@ fn split_file(file: &Path, folder: &Path, leading_lines: bool) -> io::Result<boo
             .strip_prefix(b"//")
             .or(line.get(1..))
             .and_then(|rest| rest.strip_prefix(b"--- "));
-        let Some(name) =
-            name.map(|name| PathBuf::from(&*String::from_utf8_lossy(name.trim_ascii())))
+        let Some(name) = name.map(|name| PathBuf::from(OsStr::from_bytes(name.trim_ascii())))
         else {
             parts
                 .last_mut()
@@ -276,6 +276,7 @@ impl Diff {
     }
 
     fn is_ignored(&self, line: &[u8]) -> bool {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
         self.ignore_blank_lines && line.trim_ascii().is_empty()
             || self
                 .ignore_matching_lines

@@ -65,6 +65,7 @@ fn built_ins() {
         r"echo -ne 'a\tb\x41\101' | cat -v - | grep -P '^a\tbAA$'",
         "echo 'a  b' > x\necho 'a b' > y\ndiff -b x y\nnot diff -u x y | grep -x '+a b'",
         r"echo -e 'a\r' > x; echo a > y; diff --strip-trailing-cr x y; not diff x y",
+        "echo at 1 > x\necho at 2 > y\ndiff -I '^at .$' x y\nnot diff -I '1$' x y",
         "mkdir a b\necho > a/f\nnot diff -r a b | grep 'Only in a: f'",
         r"echo -e 'x\n#--- d/a\n1\n//--- b\n2' > f; split-file f out; cat out/d/a out/b | count 2",
         "not --crash sh -c 'kill -SEGV $$'\nnot not true\n! false",
