@@ -113,7 +113,9 @@ fn value_fits(keyword: &str, value: &str, vocabulary: &Vocabulary) -> bool {
 
 /// `int main() {} // RUN: …`, which lit would obey.
 fn after_code(line: &str) -> Option<Miss> {
-    let (before, _) = line.split_once(':')?;
+    let is_lone =
+        |&(at, _): &(usize, &str)| !line[..at].ends_with(':') && !line[at..].starts_with("::");
+    let before = &line[..line.match_indices(':').find(is_lone)?.0];
     let keyword = KEYWORDS[..4]
         .iter()
         .find(|keyword| before.ends_with(**keyword))?;
@@ -157,6 +159,7 @@ mod tests {
             "# DEVICE: 2",
             "# 2. RUN: false",
             "int a; // RUN: false",
+            "sycl::queue q; // RUN: false",
         ] {
             assert!(is_miss(line), "{line}");
         }
