@@ -40,13 +40,6 @@ pub fn judge(attempts: &[Attempt], tries: Tries, expected: &Expected) -> Judgeme
     judgement.attempts = attempts.len() as u32;
     judgement.passes = passed.count() as u32;
     judgement.seconds = attempts.iter().map(|attempt| attempt.seconds).sum();
-    if (1..judgement.attempts).contains(&judgement.passes) {
-        let note = format!(
-            "it passed {} of {} attempts",
-            judgement.passes, judgement.attempts
-        );
-        judgement.detail_mut().notes.push(note);
-    }
     if let Some(skip) = expected.rules.iter().find(|rule| rule.is_skip()) {
         keep_skipped(&mut judgement, skip);
     }
