@@ -25,31 +25,34 @@ use clap::{ArgMatches, Command};
 
 use crate::backend::Error;
 
-/// Every check, in the order of the help.
+/// Every check, in the order of the help, with the flags of its example.
 const CHECKS: &[Entry] = &[
-    entry::<usm::Alloc>("alloc"),
-    entry::<usm::PointerQuery>("pointer-query"),
-    entry::<usm::Copy>("copy"),
-    entry::<usm::Fill>("fill"),
-    entry::<usm::Copy2d>("copy2d"),
-    entry::<usm::Fill2d>("fill2d"),
-    entry::<range::Range>("range"),
-    entry::<range::RangeRefusal>("range-refusal"),
-    entry::<profiling::Order>("timestamps"),
-    entry::<profiling::Duration>("duration"),
-    entry::<profiling::DeviceClocks>("clocks"),
-    entry::<profiling::Off>("profiling-off"),
-    entry::<multi_device::EachDevice>("each-device"),
-    entry::<multi_device::Owner>("owner"),
-    entry::<multi_device::PeerEvent>("peer-event"),
-    entry::<multi_device::PeerAccess>("peer-access"),
-    entry::<multi_device::PeerCopy>("peer-copy"),
-    entry::<atomics::Atomics>("atomics"),
-    entry::<aspects::AspectQuery>("aspect-query"),
-    entry::<aspects::DeviceQuery>("device-query"),
-    entry::<aspects::AspectWorks>("aspect-works"),
-    entry::<bandwidth::Bandwidth>("bandwidth"),
-    entry::<health::Health>("health"),
+    entry::<usm::Alloc>("alloc", "--memory device --size 4096"),
+    entry::<usm::PointerQuery>("pointer-query", "--memory device --size 4096 --offset 1"),
+    entry::<usm::Copy>("copy", "--src host --dst device --size 1001"),
+    entry::<usm::Fill>("fill", "--dst device --pattern-size 4 --count 1001"),
+    entry::<usm::Copy2d>("copy2d", "--src device --dst host --width 30 --height 21"),
+    entry::<usm::Fill2d>(
+        "fill2d",
+        "--dst device --pattern-size 4 --width 30 --height 21",
+    ),
+    entry::<range::Range>("range", "--size 1001"),
+    entry::<range::RangeRefusal>("range-refusal", "--past group-size"),
+    entry::<profiling::Order>("timestamps", ""),
+    entry::<profiling::Duration>("duration", ""),
+    entry::<profiling::DeviceClocks>("clocks", ""),
+    entry::<profiling::Off>("profiling-off", "--command kernel"),
+    entry::<multi_device::EachDevice>("each-device", "--peer host:1"),
+    entry::<multi_device::Owner>("owner", "--peer host:1 --memory device"),
+    entry::<multi_device::PeerEvent>("peer-event", "--peer host:1"),
+    entry::<multi_device::PeerAccess>("peer-access", "--peer host:1"),
+    entry::<multi_device::PeerCopy>("peer-copy", "--peer host:1 --width 1001"),
+    entry::<atomics::Atomics>("atomics", "--bits 32 --scope device --operation add"),
+    entry::<aspects::AspectQuery>("aspect-query", "--aspect fp64"),
+    entry::<aspects::DeviceQuery>("device-query", "--about limits"),
+    entry::<aspects::AspectWorks>("aspect-works", "--aspect fp64"),
+    entry::<bandwidth::Bandwidth>("bandwidth", "--size 1048576"),
+    entry::<health::Health>("health", ""),
 ];
 
 pub trait Check {
@@ -84,13 +87,18 @@ type Parsed = Result<Box<dyn Check>, clap::Error>;
 
 struct Entry {
     name: &'static str,
+    example: &'static str,
     flags: fn(Command) -> Command,
     read: fn(&mut ArgMatches) -> Parsed,
 }
 
-const fn entry<C: Check + clap::Args + 'static>(name: &'static str) -> Entry {
+const fn entry<C: Check + clap::Args + 'static>(
+    name: &'static str,
+    example: &'static str,
+) -> Entry {
     Entry {
         name,
+        example,
         flags: C::augment_args,
         read: |matches| Ok(Box::new(C::from_arg_matches_mut(matches)?)),
     }
@@ -98,7 +106,9 @@ const fn entry<C: Check + clap::Args + 'static>(name: &'static str) -> Entry {
 
 impl Entry {
     fn command(&self) -> Command {
-        (self.flags)(Command::new(self.name))
+        let Self { name, example, .. } = *self;
+        let help = format!("Example:\n  harness check --device host:0 {name} {example}");
+        (self.flags)(Command::new(name)).after_help(help.trim_end().to_owned())
     }
 }
 

@@ -5,20 +5,36 @@ use std::process::Stdio;
 use crate::scenario::{Results, suite};
 use crate::support::{Project, Ran, repository};
 
+/// The names under a heading of a help text.
+fn listed<'a>(help: &'a str, heading: &str) -> Vec<&'a str> {
+    let lines = help.lines().skip_while(|line| *line != heading).skip(1);
+    lines
+        .take_while(|line| !line.is_empty())
+        .filter(|line| !line.starts_with("   "))
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help")
+        .collect()
+}
+
+#[test]
+fn every_check_has_an_example_that_passes() {
+    let project = Project::new();
+    let help = project.harness("check --help").exits(0).stdout;
+    let names = listed(&help, "Checks:");
+    assert!(names.contains(&"health"), "{help}");
+    for name in names {
+        let help = project.harness(&format!("check {name} --help")).stdout;
+        let (_, example) = help.split_once("Example:\n  harness ").expect(name);
+        project.harness(example).exits(0);
+    }
+}
+
 #[test]
 fn every_subcommand_has_an_example_and_a_man_page() {
     let project = Project::new();
     project.harness("manuals share").exits(0);
     let help = project.harness("--help").exits(0).says("Example").stdout;
-    let listed = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    let names = listed
-        .filter(|line| !line.starts_with("   "))
-        .filter_map(|line| line.split_whitespace().next());
-    let names: Vec<_> = names.filter(|name| *name != "help").collect();
+    let names = listed(&help, "Commands:");
     assert!(names.contains(&"triage"), "{help}");
     for name in names {
         project
