@@ -1,4 +1,5 @@
-//! Expectations, verdicts and failure signatures. Apart from reading the rules, all of it is pure.
+//! Expectations, verdicts and failure signatures. Apart from reading the rules and today's date,
+//! all of it is pure.
 
 mod expectations;
 mod rule;

@@ -72,11 +72,6 @@ impl Version {
         self.0.len()
     }
 
-    /// The first `parts` numbers.
-    pub fn truncated(&self, parts: usize) -> Version {
-        Self(self.0.iter().copied().take(parts.max(1)).collect())
-    }
-
     /// The lowest version that this may be.
     pub fn lowest(&self) -> Version {
         Self(self.0.iter().map(|part| Part::exact(part.lowest)).collect())
@@ -330,7 +325,7 @@ mod tests {
         assert_eq!(holds("6.0.3283x", "<6.0.32840"), Some(true));
         let [vague, exact] = ["6.0.3283x", "6.0.32831"].map(|v| v.parse::<Version>().unwrap());
         assert!(vague.may_equal(&exact));
-        assert!(!vague.truncated(2).may_equal(&exact));
+        assert!(!exact.may_equal(&"6.0".parse().unwrap()));
     }
 
     proptest! {

@@ -83,7 +83,7 @@ pub struct Matrix(pub Vec<(String, Vec<String>)>);
 
 impl Matrix {
     /// The most cases that one test may have.
-    pub const LIMIT: usize = 1_000_000;
+    pub(crate) const LIMIT: usize = 1_000_000;
 
     pub fn size(&self) -> usize {
         self.0
