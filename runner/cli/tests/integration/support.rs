@@ -99,7 +99,10 @@ impl Project {
             .current_dir(self.folder.path())
             .env("OCL_ICD_VENDORS", no_drivers)
             .env_remove("OCL_ICD_FILENAMES")
+            // HIP obeys CUDA's mask where it has none of its own.
             .env("CUDA_VISIBLE_DEVICES", "-1")
+            .env_remove("HIP_VISIBLE_DEVICES")
+            .env("ZE_ENABLE_ALT_DRIVERS", "no-driver.so")
             .env("NO_COLOR", "1");
         command
     }
