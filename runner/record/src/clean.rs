@@ -76,22 +76,41 @@ impl StoredRun {
 
 /// The journal goes last, so that a removal that was cut short can be repeated.
 fn remove_record(folder: &Path, locked: Journal) -> io::Result<()> {
-    unless_absent(fs::remove_dir_all(folder.join("scratch")))?;
-    let logs = folder.join("logs");
-    if logs.is_dir() && !logs.is_symlink() {
-        for entry in logs.read_dir()? {
-            let name = entry?.file_name();
-            let slot = name.to_str().and_then(|name| name.strip_suffix(".log"));
-            if slot.is_some_and(|slot| slot.parse::<usize>().is_ok()) {
-                fs::remove_file(logs.join(name))?;
-            }
-        }
-        remove_if_empty(&logs)?;
-    }
+    remove_own(&folder.join("scratch"), is_scratch)?;
+    remove_own(&folder.join("logs"), is_log)?;
     fs::remove_file(folder.join(JOURNAL))?;
     // On NFS a removed file stays in its folder for as long as it is open.
     drop(locked);
     remove_if_empty(folder)
+}
+
+/// The folder may have been the user's before `--out` pointed above it.
+fn remove_own(folder: &Path, is_own: fn(&str) -> bool) -> io::Result<()> {
+    if !folder.is_dir() || folder.is_symlink() {
+        return Ok(());
+    }
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        if entry.file_name().to_str().is_some_and(is_own) {
+            if entry.file_type()?.is_dir() {
+                fs::remove_dir_all(entry.path())?;
+            } else {
+                fs::remove_file(entry.path())?;
+            }
+        }
+    }
+    remove_if_empty(folder)
+}
+
+/// The run's own folder, or a job's: `FILE-DIGEST`, perhaps with an extension.
+fn is_scratch(name: &str) -> bool {
+    let is_digest = |part: &str| part.len() == 16 && part.bytes().all(|b| b.is_ascii_hexdigit());
+    name == ".run" || name.split(['-', '.']).skip(1).any(is_digest)
+}
+
+fn is_log(name: &str) -> bool {
+    let slot = name.strip_suffix(".log");
+    slot.is_some_and(|slot| slot.parse::<usize>().is_ok())
 }
 
 fn unless_absent(removed: io::Result<()>) -> io::Result<()> {

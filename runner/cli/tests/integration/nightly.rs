@@ -158,6 +158,7 @@ fn clean_removes_the_oldest_records_and_nothing_else() {
     }
     project
         .write("runs/y/logs/notes.txt", "")
+        .write("runs/y/scratch/my-data/notes.txt", "")
         .write("runs/file", "")
         .write("runs/other/journal.jsonl", "{\"dear\": \"diary\"}\n");
     std::os::unix::fs::symlink("../elsewhere", project.path("runs/link")).unwrap();
@@ -171,7 +172,8 @@ fn clean_removes_the_oldest_records_and_nothing_else() {
         names(&project, "runs").join(" "),
         "file link other running x y"
     );
-    assert_eq!(names(&project, "runs/y"), ["logs"]);
+    assert_eq!(names(&project, "runs/y"), ["logs", "scratch"]);
+    assert_eq!(names(&project, "runs/y/scratch"), ["my-data"]);
     assert_eq!(names(&project, "runs/y/logs"), ["notes.txt"]);
     project.harness("report elsewhere runs/x").exits(1);
     project.harness("clean --keep 0 runs/x").exits(2);
