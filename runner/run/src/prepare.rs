@@ -65,6 +65,7 @@ pub fn prepare(request: &Request) -> Result<Prepared, Diagnostic> {
     };
     let mut inventory = census.finish()?;
     inventory.problems.append(&mut problems);
+    inventory.warnings.extend(discovery.warnings);
     inventory
         .warnings
         .extend(lit.iter().flat_map(|lit| lit.warnings(request)));

@@ -16,6 +16,8 @@ pub struct Discovery {
     pub suites: Vec<Found>,
     /// Paths that belong to suites with lit's configs.
     pub lit_paths: Vec<PathBuf>,
+    /// What the search for suites passed over.
+    pub warnings: Vec<String>,
 }
 
 pub struct Found {
@@ -85,6 +87,7 @@ pub fn discover(paths: &[PathBuf]) -> Result<Discovery, Diagnostic> {
     Ok(Discovery {
         suites,
         lit_paths: search.lit_paths,
+        warnings: search.warnings,
     })
 }
 
@@ -108,6 +111,7 @@ fn absolute(path: &Path) -> Result<PathBuf, Diagnostic> {
 struct Search {
     suites: BTreeMap<PathBuf, Found>,
     lit_paths: Vec<PathBuf>,
+    warnings: Vec<String>,
 }
 
 impl Search {
@@ -213,10 +217,22 @@ impl Search {
         let wanted = |entry: &DirEntry| {
             entry.depth() == 0 || !is_hidden(entry.path()) && !note_if_root(entry, &mut roots)
         };
-        WalkDir::new(start)
-            .into_iter()
-            .filter_entry(wanted)
-            .for_each(drop);
+        for entry in WalkDir::new(start).into_iter().filter_entry(wanted) {
+            let (path, cause) = match &entry {
+                Err(error) => (error.path().unwrap_or(start), "it cannot be read"),
+                Ok(link)
+                    if link.depth() > 0
+                        && link.path_is_symlink()
+                        && marker(link.path()).is_some() =>
+                {
+                    (link.path(), "it is a link")
+                }
+                Ok(_) => continue,
+            };
+            let path = text::display_path(path);
+            self.warnings
+                .push(format!("{path} was not searched for tests: {cause}"));
+        }
         if roots.is_empty() {
             let path = text::display_path(start);
             let message = format!(

@@ -171,3 +171,15 @@ fn a_driver_that_ends_the_probe_with_status_0_is_no_absent_driver() {
         .exits(3)
         .says("the probe of cuda failed, so devices may be missing: the driver ended it early");
 }
+
+#[test]
+fn a_linked_suite_that_a_search_passes_over_is_named() {
+    let project = suite(&[("a", "RUN: true")]);
+    project
+        .write(".other/harness.toml", "")
+        .write(".other/b.test", "RUN: false");
+    symlink(".other", project.path("linked")).unwrap();
+    let ran = project.harness("run . --device host").exits(0);
+    ran.says("linked was not searched for tests: it is a link");
+    project.harness("run . linked --device host").exits(1);
+}
