@@ -137,7 +137,7 @@ impl Sitting {
             .extend(deadly.map(|number| (number, Judgement::not_run(Verdict::Unresolved, reason))));
         journal
             .resume(&part, &timestamp(), &node_name())
-            .map_err(|error| Diagnostic::io("write to", &part.folder, error))?;
+            .map_err(|error| Diagnostic::unwritable("write to", &part.folder, error))?;
         Ok(Self {
             journal,
             part,

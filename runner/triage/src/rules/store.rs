@@ -108,7 +108,7 @@ fn beside(
 /// Makes all the changes, or leaves every file as it was.
 pub fn write_all(changes: &[FileChange]) -> Result<(), Diagnostic> {
     let failure = |change: &FileChange, error| {
-        Diagnostic::io("write", &change.path, error).hint("no file was changed")
+        Diagnostic::unwritable("write", &change.path, error).hint("no file was changed")
     };
     let staged = changes
         .iter()
