@@ -1,22 +1,25 @@
 #!/usr/bin/env python3
-"""5,000 tests that each start one trivial process, beside lit and xargs."""
+"""5,000 tests that each start one trivial process, beside lit, xargs and a bare C loop."""
+
+import subprocess
+from pathlib import Path
 
 from measuring import CORES, HARNESS, LIT, LIT_CONFIG, Command, benchmark, medians, write_suite
 
 TESTS = ["# RUN: /bin/true\n"] * 5000
 
+floor = Path(__file__).with_suffix(".c").resolve()
 with benchmark() as targets:
+    subprocess.run(["cc", "-O2", "-pthread", str(floor), "-o", "floor"], check=True)
     write_suite("ours", {"harness.toml": ""}, TESTS)
     write_suite("lit", {"lit.cfg.py": LIT_CONFIG}, TESTS)
     jobs, passed = f"-j{CORES}", f"Passed: {len(TESTS)}"
-    # With no process that starts all the others, this is what starting them costs the kernel.
-    each_core = f"seq {len(TESTS) // CORES} | xargs -n1 /bin/true & " * CORES
     costs = medians(
         {
             "harness": Command([HARNESS, "run", "ours", jobs, "--device", "host"], "5000 PASS"),
             "harness lit": Command([HARNESS, "lit", "lit", "-s", jobs], passed),
             "lit": Command([LIT, "lit", "-s", jobs], passed),
-            "an xargs for each core": Command(["sh", "-c", f"{each_core}wait"]),
+            "C loop": Command(["./floor", str(len(TESTS)), str(CORES)], "5000 passed"),
             "xargs": Command(["sh", "-c", f"seq {len(TESTS)} | xargs -n1 -P{CORES} /bin/true"]),
         }
     )
