@@ -27,7 +27,7 @@ with benchmark() as targets:
             [HARNESS, "run", *suite, "--builtin-filecheck"], ours, status
         ),
     }
-    costs = medians(commands, rounds=3)
+    costs = medians(commands)
     for name in ["harness", "built-in FileCheck"]:
         targets.at_least(
             f"{name}, times lit's speed", costs["lit"].seconds / costs[name].seconds, 1
