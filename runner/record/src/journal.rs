@@ -5,12 +5,16 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use harness_model::{Device, FORMAT, Judgement, Problem, Slot};
 use serde::Serialize;
 
 use crate::entry::{Entry, Header, Opening};
 use crate::{JOURNAL, Part};
+
+/// A child that a killed runner was just starting shares its lock, until its own program runs.
+const LOCK_WAIT: Duration = Duration::from_secs(1);
 
 /// An open journal. It is locked, so that no second process runs the same record.
 pub struct Journal {
@@ -85,12 +89,16 @@ impl Journal {
     }
 
     fn open(folder: &Path, file: File) -> io::Result<Self> {
+        let give_up = Instant::now() + LOCK_WAIT;
         // Some cluster file systems have no locks, and a record must still be written there.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Err(io::Error::new(
-                io::ErrorKind::WouldBlock,
-                "another harness is running it",
-            ));
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            if Instant::now() > give_up {
+                return Err(io::Error::new(
+                    io::ErrorKind::WouldBlock,
+                    "another harness is running it",
+                ));
+            }
+            std::thread::sleep(Duration::from_millis(10));
         }
         Ok(Self {
             folder: folder.to_owned(),

@@ -147,3 +147,17 @@ proptest! {
         prop_assert_eq!(record.counts().get(Verdict::Pass), results);
     }
 }
+
+#[test]
+fn a_lock_that_is_about_to_go_is_waited_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let held = Journal::create(folder.path(), &Header::default(), []).unwrap();
+    assert!(Journal::lock(folder.path()).is_err());
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            drop(held);
+        });
+        Journal::lock(folder.path()).unwrap();
+    });
+}
