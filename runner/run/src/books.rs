@@ -7,6 +7,8 @@ use harness_model::{Counts, Judgement, Problem, ProblemKind, Slot, TestResult, V
 use harness_process::stop;
 use harness_record::Journal;
 
+use crate::stopped;
+
 pub enum Event<'a> {
     /// `replaces` is the verdict that the slot had before, if it ran again.
     Result {
@@ -63,11 +65,7 @@ impl Books<'_> {
             .max_failures
             .filter(|&most| self.counts.unexpected() >= most)
         {
-            self.stop(Problem::new(
-                ProblemKind::Stopped,
-                "max-failures",
-                format!("stopped by --max-failures {most}"),
-            ));
+            self.stop(stopped::by_max_failures(most));
         }
     }
 

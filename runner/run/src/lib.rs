@@ -12,6 +12,7 @@ mod progress;
 mod sitting;
 pub mod slurm;
 pub mod stage;
+mod stopped;
 pub mod timings;
 
 pub use books::{Event, Observer};

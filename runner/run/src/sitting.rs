@@ -15,12 +15,12 @@ use harness_plan::{Plan, Timings};
 use harness_process::{node_name, stop};
 use harness_record::{Header, Journal, Part, Record};
 
-use crate::Observer;
 use crate::books::Books;
 use crate::changes::{refusal, refuse_changes};
 use crate::engine::{Engine, lock};
 use crate::health::Health;
 use crate::progress::Solitude;
+use crate::{Observer, stopped};
 
 /// How many tests share a GPU unless told otherwise.
 const GPU_JOBS: usize = 1;
@@ -258,14 +258,9 @@ impl Sitting {
                 .problems
                 .retain(|problem| problem.kind != ProblemKind::Stopped);
         } else if let Some(limit) = limits.max_time.filter(|_| stop::is_deadline()) {
-            let message = format!("stopped by --max-time {}", limit.as_secs_f64());
-            books.stop(Problem::new(ProblemKind::Stopped, "max-time", message));
+            books.stop(stopped::by_max_time(limit));
         } else if let Some(signal) = stop::signal() {
-            books.stop(Problem::new(
-                ProblemKind::Stopped,
-                "signal",
-                format!("interrupted by {signal}"),
-            ));
+            books.stop(stopped::by_signal(signal));
         }
         let seconds = started.elapsed().as_secs_f64();
         let ended = books.journal.end(seconds, &books.problems);

@@ -7,6 +7,7 @@ use harness_process::{deadline_in, stop, wait_readable};
 use harness_record::{Array, JOURNAL, Record};
 
 use super::Job;
+use crate::stopped;
 
 /// The pause between looks grows with the run, to spare the controller and the file system.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
@@ -102,16 +103,14 @@ pub fn follow<'a>(
 
 impl Patience {
     fn end(&self, started: Instant, failures: usize) -> Option<Problem> {
-        let (subject, message) = if let Some(signal) = stop::signal() {
-            ("signal", format!("interrupted by {signal}"))
+        if let Some(signal) = stop::signal() {
+            Some(stopped::by_signal(signal))
         } else if let Some(limit) = self.max_time.filter(|&limit| started.elapsed() >= limit) {
-            let seconds = limit.as_secs_f64();
-            ("max-time", format!("stopped by --max-time {seconds}"))
+            Some(stopped::by_max_time(limit))
         } else {
-            let most = self.max_failures.filter(|&most| failures >= most)?;
-            ("max-failures", format!("stopped by --max-failures {most}"))
-        };
-        Some(Problem::new(ProblemKind::Stopped, subject, message))
+            let reached = self.max_failures.filter(|&most| failures >= most);
+            reached.map(stopped::by_max_failures)
+        }
     }
 }
 
