@@ -32,7 +32,7 @@ impl Standby {
         }
     }
 
-    /// Returns once all its probes have ended.
+    /// Returns once all its probes have ended, whichever thread ends them.
     pub fn close(&self) {
         *self.probes() = None;
     }

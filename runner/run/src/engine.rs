@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use harness_execute::{Need, Scheduler, Services};
@@ -38,7 +38,6 @@ pub(crate) struct Engine<'a, 'o> {
     pub health: Health,
     pub books: Mutex<Books<'o>>,
     pub second_opinions: Mutex<HashMap<String, usize>>,
-    pub standby_ended: Once,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -66,6 +65,12 @@ fn is_cut_by_our_signal(attempt: &Attempt) -> bool {
         let _cut = wait_readable(&[], &mut [], deadline_in(Some(SIGNAL_DELAY)));
     }
     stop::signal().is_some()
+}
+
+fn end_standby(step: &Step) {
+    if let Some(member) = step.devices.first() {
+        member.standby().close();
+    }
 }
 
 impl Engine<'_, '_> {
@@ -149,7 +154,7 @@ impl Engine<'_, '_> {
             .collect();
         lock(&self.books).start(running.iter().map(|&target| job.targets[target].number));
         if job.setting.exclusive {
-            self.end_standby(step);
+            end_standby(step);
             let others = step
                 .devices
                 .iter()
@@ -162,7 +167,7 @@ impl Engine<'_, '_> {
         };
         let mut concluded = Vec::new();
         let mut finished = progress.execution.run_step(self.services, &mut doubt);
-        self.end_standby(step);
+        end_standby(step);
         finished.retain(|(_, ran)| !is_cut_by_our_signal(&ran.attempt));
         for (position, ran) in finished {
             let outcome = ran.attempt.outcome;
@@ -195,12 +200,6 @@ impl Engine<'_, '_> {
         books.journal.wait(waiting);
         if !is_trifle {
             books.flush();
-        }
-    }
-
-    fn end_standby(&self, step: &Step) {
-        if let Some(member) = step.devices.first() {
-            self.standby_ended.call_once(|| member.standby().close());
         }
     }
 

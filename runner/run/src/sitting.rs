@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use harness_execute::{Scheduler, Services};
@@ -209,7 +209,6 @@ impl Sitting {
             health: Health::new(&members),
             books: Mutex::new(books),
             second_opinions: Mutex::default(),
-            standby_ended: Once::new(),
         };
         let threads = limits.jobs.min(plan.jobs.len());
         // The list shrinks as the queues grow, since a million jobs are too large to hold twice.
