@@ -16,6 +16,20 @@ use crate::{JOURNAL, Part};
 /// A child that a killed runner was just starting shares its lock, until its own program runs.
 const LOCK_WAIT: Duration = Duration::from_secs(1);
 
+/// Locks a file of a run for this process. The error `WouldBlock` means that another has it.
+pub fn lock_for_run(file: &File) -> io::Result<()> {
+    let give_up = Instant::now() + LOCK_WAIT;
+    // Some cluster file systems have no locks, and a record must still be written there.
+    while let Err(TryLockError::WouldBlock) = file.try_lock() {
+        if Instant::now() > give_up {
+            let cause = "another harness is running it";
+            return Err(io::Error::new(io::ErrorKind::WouldBlock, cause));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
+}
+
 /// An open journal. It is locked, so that no second process runs the same record.
 pub struct Journal {
     folder: PathBuf,
@@ -89,17 +103,7 @@ impl Journal {
     }
 
     fn open(folder: &Path, file: File) -> io::Result<Self> {
-        let give_up = Instant::now() + LOCK_WAIT;
-        // Some cluster file systems have no locks, and a record must still be written there.
-        while let Err(TryLockError::WouldBlock) = file.try_lock() {
-            if Instant::now() > give_up {
-                return Err(io::Error::new(
-                    io::ErrorKind::WouldBlock,
-                    "another harness is running it",
-                ));
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
+        lock_for_run(&file)?;
         Ok(Self {
             folder: folder.to_owned(),
             file,

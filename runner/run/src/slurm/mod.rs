@@ -8,11 +8,11 @@ mod follow;
 mod options;
 
 use std::ffi::OsString;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 
 use harness_model::Diagnostic;
-use harness_record::{Array, Record, Shard};
+use harness_record::{Array, Record, Shard, lock_for_run};
 
 pub use commands::Job;
 pub use follow::{Patience, Sighting, follow};
@@ -35,10 +35,7 @@ impl<'a> Claim<'a> {
         fs::create_dir_all(&folder)?;
         let mut options = File::options();
         let jobs = (options.read(true).append(true).create(true)).open(folder.join("jobs"))?;
-        if let Err(TryLockError::WouldBlock) = jobs.try_lock() {
-            let cause = "another harness is running it";
-            return Err(io::Error::new(io::ErrorKind::WouldBlock, cause));
-        }
+        lock_for_run(&jobs)?;
         Ok(Self { array, jobs })
     }
 
