@@ -83,11 +83,10 @@ pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
     // An inventory file may number its devices otherwise, or be another machine's.
     let mut ends = Vec::<End>::new();
     for member in members {
-        match member.address() {
-            Some(address) => ends.push((member, address)),
-            None => {
+        match member.required_address() {
+            Ok(address) => ends.push((member, address)),
+            Err(message) => {
                 let id = member.device.id.to_string();
-                let message = format!("there is no device here that fits the inventory's {id}");
                 inventory
                     .problems
                     .push(Problem::new(ProblemKind::MissingDevice, id, message));

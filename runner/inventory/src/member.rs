@@ -54,6 +54,13 @@ impl Member {
             .or_else(|| self.matched.get_or_init(|| self.find_among_ours()).as_ref())
     }
 
+    /// As [`Member::address`], for work that cannot do without one.
+    pub fn required_address(&self) -> Result<&Address, String> {
+        let id = &self.device.id;
+        self.address()
+            .ok_or_else(|| format!("there is no device here that fits the inventory's {id}"))
+    }
+
     /// Another tool's numbering need not be ours, so all that the inventory says must agree.
     fn find_among_ours(&self) -> Option<Address> {
         let wanted = &self.device;

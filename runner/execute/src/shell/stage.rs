@@ -137,16 +137,8 @@ impl Shell<'_> {
             return Ok(None);
         }
         let indices = members.iter().map(|member| {
-            let missing = || {
-                Halt::Broken(format!(
-                    "there is no device here that fits the inventory's {}",
-                    member.device.id
-                ))
-            };
-            member
-                .address()
-                .map(|address| address.index)
-                .ok_or_else(missing)
+            let address = member.required_address().map_err(Halt::Broken);
+            address.map(|address| address.index)
         });
         let request = Request {
             verb,
