@@ -43,7 +43,7 @@ pub struct Copy2d {
 }
 
 #[derive(clap::Args)]
-#[group(skip)]
+#[group(skip)] // clap would track its flags as a group, at a cost for every check.
 struct Ends {
     /// The memory to copy from
     #[arg(long, value_name = "KIND")]

@@ -10,7 +10,7 @@ const DELAY_ROUNDS: u32 = 400_000;
 
 // The flags that all of them have. A doc comment here would replace each check's own help.
 #[derive(clap::Args, Clone, Copy)]
-#[group(skip)]
+#[group(skip)] // clap would track its flags as a group, at a cost for every check.
 pub struct Manner {
     /// Prepare the memory late, on another queue, and order the command behind that by an event
     #[arg(long)]
