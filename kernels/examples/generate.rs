@@ -33,11 +33,11 @@ fn update(path: &str, old: &[u8], new: &[u8]) -> io::Result<()> {
     if old != new {
         fs::write(
             Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("source")
+                .join("source/bundled")
                 .join(path),
             new,
         )?;
-        println!("wrote kernels/source/{path}");
+        println!("wrote kernels/source/bundled/{path}");
     }
     Ok(())
 }

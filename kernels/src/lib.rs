@@ -1,20 +1,24 @@
-//! Everything about devices: back ends, checks, planted faults and kernels.
+//! Ties the crates below `kernels/` together: [`probe`] asks a driver about its devices, and a
+//! [`Session`] serves checks and launches on it.
 //!
-//! The runner uses what is exported here. Only [`drivers`] and [`check_command`] are fit for its own
-//! process: [`probe`] and [`Session`] load a vendor's library, so they belong in a child.
+//! | Crate | Holds | Uses |
+//! |---|---|---|
+//! | [`source`] | The bundled kernels, the preludes and the portable language | |
+//! | [`backend`] | One safe interface to every API | source |
+//! | [`fault`] | A back end that wraps another and has bugs on request | backend |
+//! | [`check`] | The built-in checks | backend |
+//! | `launch` | `harness launch`, which runs a user's kernel | check |
+//!
+//! Only [`drivers`] and the descriptions of commands are fit for the runner's own process. [`probe`]
+//! and [`Session`] load a vendor's library, so they belong in a child.
 
-mod api;
-pub mod backend;
-pub mod check;
-pub mod fault;
-mod launch;
 mod probe;
 mod session;
-pub mod source;
 
-pub use api::{Api, Driver, drivers};
-pub use backend::{DeviceType, Error, Identity};
-pub use check::check_command;
-pub use launch::launch_command;
+pub use harness_backend::{self as backend, Api, DeviceType, Driver, Error, Identity, drivers};
+pub use harness_check::{self as check, Status, check_command};
+pub use harness_fault as fault;
+pub use harness_launch::launch_command;
+pub use harness_source as source;
 pub use probe::{Finding, Value, features, probe};
-pub use session::{Session, Status};
+pub use session::Session;

@@ -3,11 +3,9 @@
 //! A question is announced before it is asked. If the driver then aborts or hangs, the runner knows
 //! which one did it, and probes again without that one.
 
+use harness_backend::{Api, Aspect, Backend, Error, Identity, Limit, MemoryKind, Result, Scope};
+use harness_source::Language;
 use serde::{Deserialize, Serialize};
-
-use crate::Api;
-use crate::backend::{Aspect, Backend, Error, Identity, Limit, MemoryKind, Result, Scope};
-use crate::source::Language;
 
 /// One step of a probe.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,7 +84,7 @@ pub fn features() -> Vec<&'static str> {
 
 /// Loads `api` and emits what it finds, leaving out the `skip`ped pairs of device and query.
 pub fn probe(api: Api, plant: &[String], skip: &[(usize, String)], emit: &mut dyn FnMut(Finding)) {
-    let backend = match api.open(plant) {
+    let backend = match harness_fault::open(api, plant) {
         Ok(backend) => backend,
         Err(Error::NoDevice(reason)) => return emit(Finding::NoDevice { reason }),
         Err(error) => {

@@ -2,39 +2,14 @@
 
 use std::io::Write;
 
-use crate::Api;
-use crate::backend::Result;
-use crate::check::{Bench, Failure, Parsers};
-use crate::launch::Launcher;
-
-/// How a check ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Right,
-    Wrong,
-    Usage,
-    NoSuchDevice,
-    /// The device does not claim the feature.
-    NotClaimed,
-}
-
-impl Status {
-    /// The exit status of the command.
-    pub fn code(self) -> u8 {
-        match self {
-            Self::Right => 0,
-            Self::Wrong => 1,
-            Self::Usage => 2,
-            Self::NoSuchDevice => 3,
-            Self::NotClaimed => 77,
-        }
-    }
-}
+use harness_backend::{Api, Result};
+use harness_check::{Failure, Fixture, Parsers, Status};
+use harness_launch::Launcher;
 
 /// A driver with its contexts, queues, kernels and memory, each made on first use and then kept.
 pub struct Session {
     launcher: Launcher,
-    bench: Bench,
+    fixture: Fixture,
     parsers: Parsers,
 }
 
@@ -44,7 +19,7 @@ impl Session {
     pub fn new(api: Api, plant: &[String]) -> Result<Self> {
         Ok(Self {
             launcher: Launcher::new(api),
-            bench: Bench::new(api.open(plant)?.into()),
+            fixture: Fixture::new(harness_fault::open(api, plant)?.into()),
             parsers: Parsers::default(),
         })
     }
@@ -61,11 +36,11 @@ impl Session {
     ) -> Status {
         let result = match self.parsers.parse(args) {
             Ok(check) => self
-                .bench
+                .fixture
                 .select(devices)
-                .and_then(|()| check.run(&mut self.bench))
+                .and_then(|()| check.run(&mut self.fixture))
                 // An error that comes late belongs to this check, and not to the next.
-                .and_then(|verified| self.bench.finish().map(|()| verified)),
+                .and_then(|verified| self.fixture.finish().map(|()| verified)),
             Err(error) if error.use_stderr() => Err(Failure::Usage(error.to_string())),
             Err(help) => Ok(help.to_string()),
         };
@@ -80,8 +55,8 @@ impl Session {
         out: &mut dyn Write,
         err: &mut dyn Write,
     ) -> Status {
-        let selected = self.bench.select(devices);
-        let result = selected.and_then(|()| self.launcher.run(&mut self.bench, args, out));
+        let selected = self.fixture.select(devices);
+        let result = selected.and_then(|()| self.launcher.run(&mut self.fixture, args, out));
         conclude(result, out, err)
     }
 }
@@ -104,6 +79,8 @@ fn conclude(result: Result<String, Failure>, out: &mut dyn Write, err: &mut dyn 
 
 #[cfg(test)]
 mod tests {
+    use harness_fault::Fault;
+
     use super::*;
 
     fn check(session: &mut Session, device: usize, line: &str) -> (Status, String) {
@@ -169,5 +146,29 @@ mod tests {
                 "{line}: {found:?}, {text}"
             );
         }
+    }
+
+    fn run(session: &mut Session, device: usize, line: &str) -> Status {
+        let args: Vec<_> = line.split(' ').map(String::from).collect();
+        session.check(&[device], &args, &mut Vec::new(), &mut Vec::new())
+    }
+
+    #[test]
+    fn health_passes_under_every_fault_until_the_device_is_lost() {
+        let all: Vec<_> = Fault::all().map(Fault::name).collect();
+        let mut session = Session::new(Api::Host, &all).unwrap();
+        assert_eq!(run(&mut session, 1, "health"), Status::Right);
+        let copy = "copy2d --src device --dst device --width 3 --height 3";
+        assert_eq!(run(&mut session, 1, copy), Status::Wrong);
+        assert_eq!(run(&mut session, 1, "health"), Status::Wrong);
+        assert_eq!(run(&mut session, 0, "health"), Status::Right);
+    }
+
+    #[test]
+    fn a_late_error_needs_earlier_checks_and_stays_on_its_device() {
+        let mut session = Session::new(Api::Host, &["late-error@1".into()]).unwrap();
+        let copy = "copy2d --src device --dst device --width 3 --height 3";
+        let found = [0, 0, 0, 1, 1, 1, 0].map(|device| run(&mut session, device, copy).code());
+        assert_eq!(found, [0, 0, 0, 0, 0, 1, 0]);
     }
 }

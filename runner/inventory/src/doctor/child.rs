@@ -90,7 +90,7 @@ fn answer(question: Question) -> Answer {
 }
 
 fn devices(api: Api) -> Result<Vec<String>, Error> {
-    let backend = api.open(&[])?;
+    let backend = harness_kernels::backend::open(api)?;
     let describe = |index| {
         let device = backend.identity(index)?;
         let arch = device

@@ -1,0 +1,103 @@
+//! Builds, loads and launches HIP kernels.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use harness_source::{Dialect, Language, Source, compile_once};
+
+use super::compiler::compile;
+use super::raw::Table;
+use super::{Hip, Owned, device};
+use crate::ffi::{c_string, output};
+use crate::grid::GridLimits;
+use crate::{Arg, Context, Error, Kernel, Launch, Program, Result};
+
+pub fn can_build(hip: &Hip, language: Language) -> Result<()> {
+    if !matches!(language, Language::Portable | Language::Hip) {
+        return Err(Error::Unsupported(format!("HIP does not build {language}")));
+    }
+    match hip.compiler().hiprtcCompileProgram {
+        Some(_) => Ok(()),
+        None => Err(Error::Unsupported("hiprtc is not installed".into())),
+    }
+}
+
+pub fn build(hip: &Hip, context: &Context, device: usize, source: &Source) -> Result<Program> {
+    context.require(device)?;
+    // A bundled kernel must build: without a compiler its check fails instead of being skipped.
+    if !matches!(source, Source::Bundled(_)) {
+        can_build(hip, source.language())?;
+    }
+    let (_, target) = device::name_and_target(hip, device)?;
+    let text = source.text_for(Dialect::Hip).unwrap_or_default();
+    let rocm = (&hip.runtime.path, std::env::var_os("LD_LIBRARY_PATH"));
+    let code = compile_once(&text, (rocm, &target, source.options()), || {
+        compile(hip.compiler(), &target, source)
+    })?;
+    // SAFETY: the image is a whole code object.
+    let module = hip.own(device, Table::hipModuleUnload, |api, out| unsafe {
+        api.hipModuleLoadData(out, code.as_ptr().cast())
+    })?;
+    let module = Module {
+        module,
+        _code: code,
+    };
+    Ok(Program::new(context, device, source, module))
+}
+
+struct Module {
+    module: Owned,
+    /// The runtime may go on reading the image after it has loaded it.
+    _code: Vec<u8>,
+}
+
+struct Function(*mut c_void);
+
+pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {
+    let (module, c_name) = (&program.native::<Module>().module, c_string(name)?);
+    // SAFETY: the module is alive, and the kernel holds on to it.
+    let function = output(null_mut(), |out| unsafe {
+        module
+            .api()?
+            .hipModuleGetFunction(out, module.handle, c_name.as_ptr())
+    })?;
+    Ok(Kernel::new(program, name, None, Function(function)))
+}
+
+/// A portable kernel takes its window as a hidden first argument.
+pub fn launch(hip: &Hip, stream: &Owned, launch: &Launch) -> Result<()> {
+    let (api, function) = (stream.api()?, launch.kernel.native::<Function>().0);
+    let mut values: Vec<_> = launch.args.iter().map(Arg::bytes).collect();
+    for mut piece in GridLimits::of(hip, stream.device)?.pieces(launch)? {
+        let ([x, y, z], [width, height, depth]) = piece.narrow()?;
+        let window = launch
+            .kernel
+            .program()
+            .is_portable()
+            .then_some((&raw mut piece.window).cast());
+        let mut arguments: Vec<*mut c_void> = window
+            .into_iter()
+            .chain(values.iter_mut().map(|value| value.as_mut_ptr().cast()))
+            .collect();
+        // SAFETY: the function is of the stream's device, the queue holds it and its memory, and
+        // the runtime copies the arguments. HIP cannot tell their number: for source that is not
+        // portable that rests with the user, as it does in HIP itself.
+        unsafe {
+            let arguments = arguments.as_mut_ptr();
+            api.hipModuleLaunchKernel(
+                function,
+                x,
+                y,
+                z,
+                width,
+                height,
+                depth,
+                0,
+                stream.handle,
+                arguments,
+                null_mut(),
+            )
+        }?;
+    }
+    Ok(())
+}

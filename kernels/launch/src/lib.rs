@@ -1,0 +1,196 @@
+//! `harness launch`: a kernel from a file, its arguments from flags, and a check of its results.
+//!
+//! The flags and the file's [`signature`]s make a [`plan`], with no device involved, so a mistake in
+//! a test is the same usage error everywhere. The plan then runs on the [`reference`], if results
+//! are to agree with one, and on the device.
+
+mod arguments;
+mod compare;
+mod crash;
+mod execute;
+mod flags;
+mod memory;
+mod number;
+mod plan;
+mod program;
+mod reference;
+mod signature;
+mod values;
+
+use std::io::{BufWriter, Write};
+
+use compare::{Standard, compare};
+use execute::{Execution, prepare};
+use flags::LaunchFlags;
+pub use flags::launch_command;
+use memory::is_still_blank;
+use plan::{Action, Inspection, Plan};
+use program::{KernelFile, Programs};
+use reference::{Answers, Reference, describe};
+
+use harness_backend::Api;
+use harness_check::{Failure, Fixture};
+
+/// What is kept from one `launch` to the next.
+pub struct Launcher {
+    api: Api,
+    command: clap::Command,
+    programs: Programs,
+    reference: Reference,
+}
+
+impl Launcher {
+    pub fn new(api: Api) -> Self {
+        let command = launch_command().bin_name("harness launch");
+        Self {
+            api,
+            command: command.no_binary_name(true),
+            programs: Programs::default(),
+            reference: Reference::default(),
+        }
+    }
+
+    /// Runs a command line on the fixture's device. `--print` writes to `out`, and the result says
+    /// what was verified.
+    pub fn run(
+        &mut self,
+        fixture: &mut Fixture,
+        args: &[String],
+        out: &mut dyn Write,
+    ) -> Result<String, Failure> {
+        let request = match LaunchFlags::parse(&mut self.command, args) {
+            Ok(request) => request,
+            Err(error) if error.use_stderr() => return Err(Failure::Usage(error.to_string())),
+            Err(help) => return Ok(help.to_string()),
+        };
+        let settings = &request.settings;
+        let file = KernelFile::read(settings).map_err(Failure::Usage)?;
+        let plan = self.plan(fixture, &request, &file)?;
+        if let Some(path) = &settings.answers_to {
+            let file = file.for_reference();
+            Answers::of(self.api, fixture, &mut self.programs, &file, &plan)?.save(path)?;
+            return Ok(String::new());
+        }
+        let program = prepare(fixture, &mut self.programs, &file, &plan)?;
+        // The reference goes first, so that a kernel that runs wild does so there, not on a GPU.
+        let answers = match plan.agreements().next() {
+            Some(_) => Some(self.reference.answers(args, settings, &file, &plan)?),
+            None => None,
+        };
+        let execution = Execution::new(fixture, program, &plan)?;
+        let mut inspector = Inspector {
+            execution: &execution,
+            plan: &plan,
+            reference: Reference::id(settings),
+            answers: answers.as_ref().map_or(&[], |answers| &answers.bytes),
+            verified: Vec::new(),
+            out,
+        };
+        execution.run(|step| inspector.inspect_all(&step.inspections))?;
+        let mut lines = inspector.verified;
+        if plan.steps.iter().all(|step| step.inspections.is_empty()) {
+            lines.push("note: the kernel ran, and no buffer was compared or printed".into());
+        }
+        if let Some(answers) = &answers
+            && answers.device == describe(self.api, fixture)?
+        {
+            lines.push("note: agreement is with the same model and driver".into());
+        }
+        Ok(lines.join("\n"))
+    }
+
+    fn plan(
+        &mut self,
+        fixture: &mut Fixture,
+        request: &LaunchFlags,
+        file: &KernelFile,
+    ) -> Result<Plan, Failure> {
+        let kernels = file.signatures().map_err(Failure::Usage)?;
+        if !kernels.is_empty() {
+            return Plan::new(request, &kernels).map_err(Failure::Usage);
+        }
+        // If a syntax error hides the kernel, the compiler can say where it is.
+        let queue = fixture.queue(fixture.device())?;
+        Err(Failure::Usage(
+            match self.programs.build(&*fixture.backend(), &queue, file) {
+                Err(Failure::Wrong(log)) => log,
+                _ => format!("{} defines no kernel in {}", file.path, file.language),
+            },
+        ))
+    }
+}
+
+/// Looks at the results of each launch in turn.
+struct Inspector<'a> {
+    execution: &'a Execution<'a>,
+    plan: &'a Plan,
+    reference: &'a str,
+    /// Those that are not yet compared.
+    answers: &'a [u8],
+    verified: Vec<String>,
+    out: &'a mut dyn Write,
+}
+
+impl Inspector<'_> {
+    /// Makes every comparison, so that one wrong buffer does not hide another.
+    fn inspect_all(&mut self, inspections: &[Inspection]) -> Result<(), Failure> {
+        let mut mismatches = Vec::new();
+        for inspection in inspections {
+            match self.inspect(inspection) {
+                Err(Failure::Wrong(mismatch)) => mismatches.push(mismatch),
+                other => other?,
+            }
+        }
+        if mismatches.is_empty() {
+            return Ok(());
+        }
+        Err(Failure::Wrong(mismatches.join("\n")))
+    }
+
+    fn inspect(&mut self, it: &Inspection) -> Result<(), Failure> {
+        let found = self.execution.read(it.buffer, it)?;
+        let (bytes, other) = match &it.action {
+            Action::Print => {
+                self.print(it, &found);
+                return Ok(());
+            }
+            Action::Expect(values) => (values.bytes(it.number, 0..it.elements.len()), None),
+            Action::Equal(other) => {
+                let (buffer, bytes) =
+                    (&self.plan.buffers[*other], self.execution.read(*other, it)?);
+                // Two blank buffers would match although the kernel never ran.
+                if is_still_blank(buffer, &bytes) {
+                    return Err(Failure::Wrong(format!(
+                        "`{}` was never written, so a match with it would show nothing",
+                        buffer.name
+                    )));
+                }
+                (bytes, Some(buffer.name.as_str()))
+            }
+            Action::Agree => {
+                let answer = self.answers.split_off(..it.size());
+                let answer = answer.expect("the reference ran the same plan");
+                (answer.into(), Some(self.reference))
+            }
+        };
+        let standard = Standard {
+            bytes: &bytes,
+            claim: &other.map_or("expected".into(), |other| format!("{other} has")),
+            origin: other.unwrap_or("the expected values"),
+        };
+        let line = compare(it, &standard, &found).map_err(Failure::Wrong)?;
+        self.verified.push(line);
+        Ok(())
+    }
+
+    /// A reader that has seen enough and gone is no failure.
+    fn print(&mut self, it: &Inspection, found: &[u8]) {
+        let mut out = BufWriter::new(&mut self.out);
+        let mut elements = it.elements.clone().enumerate();
+        let printed = elements.try_for_each(|(index, at)| {
+            let value = it.number.show(it.number.load(found, index));
+            writeln!(out, "{}[{at}] = {value}", it.name)
+        });
+        let _ = printed.and_then(|()| out.flush());
+    }
+}
