@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use harness_execute::worker::{Request, Verb};
-use harness_inventory::{Address, Census, Member};
+use harness_inventory::{Address, DeviceFinder, SelectedDevice};
 use harness_kernels::Status as CheckStatus;
 use harness_kernels::check::Speeds;
 use harness_model::{Diagnostic, Exit, FORMAT, Problem, ProblemKind};
@@ -64,7 +64,7 @@ struct Gap {
 }
 
 /// A device, and where our own back ends reach it.
-type End<'a> = (&'a Member, &'a Address);
+type End<'a> = (&'a SelectedDevice, &'a Address);
 
 #[derive(Default)]
 struct Survey {
@@ -76,17 +76,17 @@ pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
     let failed = |error| Diagnostic::new(format!("cannot start measuring: {error}"));
     let _supervisor = options::supervise()?;
     stop::on_signals().map_err(failed)?;
-    let mut census = Census::new(&args.devices.request())?;
-    census.devices(None);
-    let mut inventory = census.finish()?;
-    let members = &inventory.members;
+    let mut finder = DeviceFinder::new(&args.devices.request())?;
+    finder.devices(None);
+    let mut inventory = finder.finish()?;
+    let selected = &inventory.devices;
     // An inventory file may number its devices otherwise, or be another machine's.
     let mut ends = Vec::<End>::new();
-    for member in members {
-        match member.required_address() {
-            Ok(address) => ends.push((member, address)),
+    for one in selected {
+        match one.required_address() {
+            Ok(address) => ends.push((one, address)),
             Err(message) => {
-                let id = member.device.id.to_string();
+                let id = one.device.id.to_string();
                 inventory
                     .problems
                     .push(Problem::new(ProblemKind::MissingDevice, id, message));
@@ -95,10 +95,10 @@ pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
     }
 
     let mut survey = Survey::default();
-    for (position, &end @ (member, address)) in ends.iter().enumerate() {
+    for (position, &end @ (one, address)) in ends.iter().enumerate() {
         let peers = ends[position + 1..]
             .iter()
-            .filter(|(peer, theirs)| member.is_partner_of(peer) && address.driver == theirs.driver);
+            .filter(|(peer, theirs)| one.is_partner_of(peer) && address.driver == theirs.driver);
         for peer in [None].into_iter().chain(peers.copied().map(Some)) {
             if !stop::is_requested() {
                 survey.measure(args, end, peer).map_err(failed)?;
@@ -108,14 +108,14 @@ pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
     let is_complete =
         output::inventory_status(&inventory) == Exit::Success && !stop::is_requested();
     if args.json {
-        let devices: Vec<_> = members.iter().map(|member| &member.device).collect();
+        let devices: Vec<_> = selected.iter().map(|one| &one.device).collect();
         let document = serde_json::json!({
             "format": FORMAT, "complete": is_complete, "size": args.size, "planted": args.devices.plant,
             "devices": devices, "links": survey.links, "gaps": survey.gaps,
         });
         output::print(|out| writeln!(out, "{document:#}"))?;
     } else if !ends.is_empty() {
-        output::print(|out| write!(out, "{}", survey.render(args, members)))?;
+        output::print(|out| write!(out, "{}", survey.render(args, selected)))?;
     }
     Ok(match survey.gaps.iter().any(|gap| gap.failed) {
         true => Exit::Unexpected,
@@ -129,10 +129,10 @@ impl Survey {
     fn measure(
         &mut self,
         args: &Args,
-        (member, address): End,
+        (one, address): End,
         peer: Option<End>,
     ) -> std::io::Result<()> {
-        let near = member.device.id.to_string();
+        let near = one.device.id.to_string();
         let far = peer.map_or(HOST.into(), |(peer, _)| peer.device.id.to_string());
         let arguments = [
             "bandwidth".to_owned(),
@@ -148,7 +148,7 @@ impl Survey {
             arguments: arguments[..].into(),
             directory: None,
         };
-        let command = children::once_command(address, &member.stack, &args.devices.plant, &request);
+        let command = children::once_command(address, &one.stack, &args.devices.plant, &request);
         let finished = harness_process::run(command, Some(TIME_LIMIT), 1 << 16)?;
         // A driver may print too.
         let speeds = finished
@@ -186,21 +186,18 @@ impl Survey {
         self.links.extend(speeds.within.map(within));
     }
 
-    fn render(&self, args: &Args, members: &[Arc<Member>]) -> String {
-        let ids = members.iter().map(|member| member.device.id.to_string());
+    fn render(&self, args: &Args, selected: &[Arc<SelectedDevice>]) -> String {
+        let ids = selected.iter().map(|one| one.device.id.to_string());
         let ends: Vec<_> = [HOST.to_owned()].into_iter().chain(ids).collect();
         let mut page = String::new();
-        for (member, id) in members.iter().zip(&ends[1..]) {
+        for (one, id) in selected.iter().zip(&ends[1..]) {
             let is_unpinned = |link: &Link| link.from == *id && link.memory == Some("plain");
             let remark = if self.links.iter().any(is_unpinned) {
                 "; the host's memory is not pinned"
             } else {
                 ""
             };
-            page += &format!(
-                "{id}  {}{remark}\n",
-                clean::line(&member.device.description())
-            );
+            page += &format!("{id}  {}{remark}\n", clean::line(&one.device.description()));
         }
         if !args.devices.plant.is_empty() {
             page += &format!("Planted: {}\n", args.devices.plant.join(", "));

@@ -77,7 +77,7 @@ impl Args {
     fn attempt(&self, stack: &str, inventory: &Inventory, out: &Path) -> Result<Trial, Diagnostic> {
         let say =
             |line: String| output::print(|text| writeln!(text, "{stack}: {}", clean::line(&line)));
-        let devices = inventory.members.iter().map(|member| &*member.device);
+        let devices = inventory.devices.iter().map(|member| &*member.device);
         let devices: Vec<_> = devices
             .filter(|device| device.id.stack.as_deref() == Some(stack))
             .collect();

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use harness_inventory::{Census, Inventory, Member};
+use harness_inventory::{DeviceFinder, Inventory, SelectedDevice};
 use harness_model::{Device, Diagnostic, FORMAT};
 use harness_report::{clean, style};
 use serde::Serialize;
@@ -34,18 +34,18 @@ struct Listing<'a> {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
-    let mut census = Census::new(&args.devices.request())?;
+    let mut finder = DeviceFinder::new(&args.devices.request())?;
     let _supervisor = options::supervise()?;
-    census.devices(None);
-    let inventory = census.finish()?;
+    finder.devices(None);
+    let inventory = finder.finish()?;
     output::print(|out| {
         if !args.json {
             return table(&inventory, args.verbose, out);
         }
         let devices = inventory
-            .members
+            .devices
             .iter()
-            .map(|member| &*member.device)
+            .map(|selected| &*selected.device)
             .collect();
         output::json(
             &Listing {
@@ -59,17 +59,17 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
 }
 
 fn table(inventory: &Inventory, verbose: bool, out: &mut dyn Write) -> io::Result<()> {
-    let members = &inventory.members;
-    let width = members
+    let devices = &inventory.devices;
+    let width = devices
         .iter()
-        .map(|member| member.device.id.to_string().len())
+        .map(|selected| selected.device.id.to_string().len())
         .max()
         .unwrap_or_default();
-    for member in members {
-        let device = &member.device;
-        let twins = members
+    for selected in devices {
+        let device = &selected.device;
+        let twins = devices
             .iter()
-            .filter(|other| other.card == member.card && other.number != member.number);
+            .filter(|other| other.card == selected.card && other.number != selected.number);
         let twins: Vec<_> = twins.map(|twin| twin.device.id.to_string()).collect();
         let arch = if device.arch.is_empty() {
             String::new()
@@ -89,7 +89,7 @@ fn table(inventory: &Inventory, verbose: bool, out: &mut dyn Write) -> io::Resul
             clean::line(&format!("{}{arch}{same}", device.description()))
         )?;
         if verbose {
-            let known = details(member)
+            let known = details(selected)
                 .into_iter()
                 .filter(|(_, value)| !value.is_empty());
             known.into_iter().try_for_each(|(name, value)| {
@@ -103,8 +103,8 @@ fn table(inventory: &Inventory, verbose: bool, out: &mut dyn Write) -> io::Resul
         .try_for_each(|remark| writeln!(out, "{}", style::paint(style::FAINT, clean::line(remark))))
 }
 
-fn details(member: &Member) -> Vec<(String, String)> {
-    let (device, versions) = (&member.device, &member.facts.versions);
+fn details(selected: &SelectedDevice) -> Vec<(String, String)> {
+    let (device, versions) = (&selected.device, &selected.facts.versions);
     let join = |words: &mut dyn Iterator<Item = &String>| {
         words.map(String::as_str).collect::<Vec<_>>().join(" ")
     };
@@ -137,7 +137,7 @@ fn details(member: &Member) -> Vec<(String, String)> {
         (
             "other features",
             join(
-                &mut member
+                &mut selected
                     .facts
                     .features
                     .iter()

@@ -94,7 +94,7 @@ fn why_not(judgement: &Judgement, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn how(job: &Job, position: usize, out: &mut dyn Write) -> io::Result<()> {
-    let (target, setting) = (&job.targets[position], &job.setting);
+    let (target, config) = (&job.targets[position], &job.config);
     let mut facts = Vec::new();
     for rule in &target.expected.rules {
         let signature = rule.signature.as_ref().map_or(String::new(), |signature| {
@@ -118,13 +118,13 @@ fn how(job: &Job, position: usize, out: &mut dyn Write) -> io::Result<()> {
     }
     facts.extend(target.notes.iter().cloned());
     facts.extend(
-        setting
+        config
             .timeout
             .map(|limit| format!("time limit {} s", limit.as_secs_f64())),
     );
-    facts.extend((setting.retries > 0).then(|| format!("up to {} retries", setting.retries)));
+    facts.extend((config.retries > 0).then(|| format!("up to {} retries", config.retries)));
     facts.extend(
-        setting
+        config
             .exclusive
             .then(|| "has its device to itself".to_owned()),
     );
@@ -139,8 +139,8 @@ fn how(job: &Job, position: usize, out: &mut dyn Write) -> io::Result<()> {
             ""
         };
         facts.extend(step.commands.iter().map(|command| {
-            let when = match &setting.handover {
-                Some(handover) if handover.builds(command.line) => ", in the build stage",
+            let when = match &config.staged {
+                Some(staged) if staged.builds(command.line) => ", in the build stage",
                 _ => once,
             };
             format!("line {}{when}: {}", command.line, command.text)

@@ -99,11 +99,11 @@ impl Args {
     /// The findings of each test that can be read, in suites with lit's configs.
     fn lit_tests(&self, paths: &[PathBuf]) -> Result<Vec<Vec<Diagnostic>>, Diagnostic> {
         let _supervisor = options::supervise()?;
-        let loaded = harness_lit::load(harness_lit::Request {
+        let loaded = harness_lit::load(harness_lit::LoadOptions {
             paths: paths.iter().map(text::embed).collect(),
             params: self.param.clone(),
             features: self.feature.clone(),
-            ..harness_lit::Request::default()
+            ..harness_lit::LoadOptions::default()
         })?;
         loaded.check_paths()?;
         let findings = lit_findings(&loaded);

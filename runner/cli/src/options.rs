@@ -83,8 +83,8 @@ impl DeviceOptions {
         }
     }
 
-    pub fn request(&self) -> harness_inventory::Request {
-        harness_inventory::Request {
+    pub fn request(&self) -> harness_inventory::DeviceOptions {
+        harness_inventory::DeviceOptions {
             selectors: self.device.clone(),
             inventory: self.inventory.clone(),
             stacks: self.stacks.clone(),
@@ -141,12 +141,12 @@ pub struct LitOptions {
 }
 
 impl LitOptions {
-    pub fn request(&self) -> harness_lit::Request {
-        harness_lit::Request {
+    pub fn request(&self) -> harness_lit::LoadOptions {
+        harness_lit::LoadOptions {
             params: self.param.clone(),
             builtin_filecheck: self.builtin_filecheck,
             config_limit: self.config_timeout,
-            ..harness_lit::Request::default()
+            ..harness_lit::LoadOptions::default()
         }
     }
 
@@ -217,14 +217,14 @@ pub struct TestOptions {
 
 impl PlanOptions {
     /// For a run whose record is `folder`.
-    pub fn request(&self, folder: &Path) -> harness_run::Request {
+    pub fn request(&self, folder: &Path) -> harness_run::PlanRequest {
         let tests = &self.tests;
         let settings = tests
             .case
             .iter()
             .map(|(name, value)| format!("{name}={value}"))
             .collect();
-        harness_run::Request {
+        harness_run::PlanRequest {
             paths: self.paths.clone(),
             devices: self.devices.request(),
             planning: harness_plan::Options {

@@ -123,7 +123,7 @@ fn go_on(
         record,
         &now,
         prepared.plan,
-        prepared.inventory.members,
+        prepared.inventory.devices,
     )?;
     sitting.start_slow_tests_first(&run::recalled_timings());
     for slot in in_flight {

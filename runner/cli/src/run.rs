@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use harness_execute::Services;
-use harness_inventory::Standby;
+use harness_inventory::IdleProbes;
 use harness_model::{Diagnostic, Exit, Problem, ProblemKind, Verdict, text};
 use harness_plan::{Stage, Timings};
 use harness_process::{processors, stop};
 use harness_record::{Header, Record, holds_a_run};
 use harness_report::Terminal;
-use harness_run::{Event, Limits, Prepared, Request, Sitting, timestamp, timings};
+use harness_run::{Event, Limits, PlanRequest, Prepared, Sitting, timestamp, timings};
 
 use crate::options::{self, PaceOptions, PlanOptions};
 use crate::output;
@@ -123,7 +123,7 @@ pub fn begin(
     }
     let reports = args.reports.open()?;
     catch_signals()?;
-    let sitting = Sitting::begin(folder, header, plan, inventory.members)
+    let sitting = Sitting::begin(folder, header, plan, inventory.devices)
         .map_err(|error| Diagnostic::unwritable("write the record in", folder, error))?;
     Ok(args.sit(sitting, folder, reports))
 }
@@ -182,13 +182,13 @@ impl Args {
     /// Plans the whole run, before any sharding.
     pub fn prepare(&self, folder: &Path) -> Result<(Header, Prepared), Diagnostic> {
         let mut request = self.plan.request(folder);
-        request.devices.prober.standby = Standby::open();
+        request.devices.prober.idle_probes = IdleProbes::open();
         self.prepare_request(&request)
     }
 
     /// Refuses bad input as a run would, but asks nothing of this machine.
     pub fn rehearse(&self, folder: &Path) -> Result<Header, Diagnostic> {
-        let request = Request {
+        let request = PlanRequest {
             is_rehearsal: true,
             ..self.plan.request(folder)
         };
@@ -201,7 +201,7 @@ impl Args {
         })
     }
 
-    fn prepare_request(&self, request: &Request) -> Result<(Header, Prepared), Diagnostic> {
+    fn prepare_request(&self, request: &PlanRequest) -> Result<(Header, Prepared), Diagnostic> {
         let bare = bare_header();
         let prepared = harness_run::prepare(request)?;
         let inventory = &prepared.inventory;
@@ -210,7 +210,7 @@ impl Args {
             plants: self.plan.devices.plant.clone(),
             suites: prepared.suites.clone(),
             devices: inventory
-                .members
+                .devices
                 .iter()
                 .map(|member| (*member.device).clone())
                 .collect(),

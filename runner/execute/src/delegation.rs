@@ -11,15 +11,15 @@ pub(crate) fn delegate(
     targets: &[usize],
     services: &Services,
 ) -> Option<Vec<(usize, Ran)>> {
-    let setting = &job.setting;
-    let lit = setting.lit.as_ref()?;
+    let config = &job.config;
+    let lit = config.lit.as_ref()?;
     let format = lit.delegate.as_ref()?;
     let tests: Vec<_> = targets
         .iter()
         .map(|&target| &*job.targets[target].slot.test)
         .collect();
     let ran = |report: Delegated| {
-        let place = Some(Place::file(&setting.source));
+        let place = Some(Place::file(&config.source));
         Ran {
             log: report.log,
             verdict: Some(report.verdict),
@@ -32,9 +32,9 @@ pub(crate) fn delegate(
             )
         }
     };
-    let all = match services.lit_variables(&lit.shell, &setting.environment) {
+    let all = match services.lit_variables(&lit.shell, &config.environment) {
         Ok(variables) => {
-            let reports = format.execute(&tests, &variables, setting.timeout);
+            let reports = format.execute(&tests, &variables, config.timeout);
             reports.into_iter().flatten().map(ran).collect()
         }
         Err(error) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use harness_model::{Attempt, Judgement, Outcome, Place, Verdict};
-use harness_plan::{Command, Handover, Job, Stage, Step};
+use harness_plan::{Command, Job, Stage, StagedBuild, Step};
 use harness_process::{Clipped, Cut, Family, Status, deadline_in};
 
 use crate::delegation::delegate;
@@ -113,18 +113,18 @@ impl Execution {
 
     /// In the build stage: words a target's judgement for a build, and keeps what it made.
     pub fn hand_over(&self, judgement: &mut Judgement) {
-        let handover = self.job.setting.handover.as_ref();
-        let Some(handover) = handover.filter(|handover| handover.stage == Stage::Build) else {
+        let staged = self.job.config.staged.as_ref();
+        let Some(staged) = staged.filter(|staged| staged.stage == Stage::Build) else {
             return;
         };
         // What is expected to fail may be the rest of the test.
-        if handover.resumes_at.is_some()
+        if staged.resumes_at.is_some()
             && matches!(judgement.verdict, Verdict::Pass | Verdict::XPass)
         {
             (judgement.verdict, judgement.detail) = (Verdict::Pass, None);
             judgement.reason = "built, and not run".into();
         }
-        if let Err(error) = products::keep(handover, &self.job.scratch.path(), judgement) {
+        if let Err(error) = products::keep(staged, &self.job.scratch.path(), judgement) {
             let reason = format!("cannot keep the build's files: {error}");
             *judgement = Judgement::not_run(Verdict::Unresolved, reason);
         }
@@ -134,7 +134,7 @@ impl Execution {
     fn begin_stage(
         &mut self,
         services: &Services,
-        handover: &Handover,
+        staged: &StagedBuild,
     ) -> Result<(), (Outcome, String)> {
         let broken = |error| {
             (
@@ -142,11 +142,11 @@ impl Execution {
                 format!("cannot prepare the test's folder: {error}"),
             )
         };
-        match handover.stage {
-            Stage::Build => products::discard(handover).map_err(broken),
+        match staged.stage {
+            Stage::Build => products::discard(staged).map_err(broken),
             Stage::Run => {
                 self.scratch.make(&services.spares).map_err(broken)?;
-                products::restore(handover, &self.job.scratch.path())
+                products::restore(staged, &self.job.scratch.path())
             }
         }
     }
@@ -192,13 +192,13 @@ impl Execution {
         if index > 0 && !job.steps[..index].iter().any(is_shared) {
             self.state = State::new(job.scratch.path());
         }
-        let handover = job.setting.handover.as_ref();
+        let staged = job.config.staged.as_ref();
         let is_build = step.devices.is_empty()
             && (job.steps.iter().any(|other| !other.devices.is_empty())
-                || handover.is_some_and(|handover| handover.resumes_at.is_some()));
-        let own_limit = job.setting.build_timeout.filter(|_| is_build);
+                || staged.is_some_and(|staged| staged.resumes_at.is_some()));
+        let own_limit = job.config.build_timeout.filter(|_| is_build);
         let limit = own_limit
-            .or(job.setting.timeout)
+            .or(job.config.timeout)
             .filter(|limit| !limit.is_zero());
         let pending = targets
             .iter()
@@ -214,9 +214,9 @@ impl Execution {
             stated: limit.unwrap_or_default(),
             deadline: deadline_in(limit.map(|l| l.saturating_sub(spent))),
         };
-        let begun = handover
+        let begun = staged
             .filter(|_| index == 0)
-            .map(|handover| self.begin_stage(services, handover));
+            .map(|staged| self.begin_stage(services, staged));
         let ran = match begun {
             Some(Err((outcome, ending))) => Some(Ran::of(Attempt::new(outcome, ending), None)),
             _ => self.run_lines(step, services, limits, &mut |attempt| {
@@ -288,7 +288,7 @@ impl Execution {
         let state = branch_state.as_mut().unwrap_or(&mut self.state);
         let mut shell = Shell::new(
             services,
-            &job.setting,
+            &job.config,
             &step.devices,
             state,
             &mut self.scratch,
@@ -326,23 +326,23 @@ fn run_commands(
     doubt: &mut dyn FnMut(&Attempt) -> bool,
 ) -> Option<Ran> {
     let ran = Ran::of;
-    if let Some(test) = &job.setting.lit {
+    if let Some(test) = &job.config.lit {
         return match shell.run_lit(test, commands) {
             (_, ended) if ended.result == Ok(Status::SUCCESS) => {
                 Some(ran(Attempt::new(Outcome::Passed, ""), None))
             }
             (line, ended) => {
-                let place = Some(Place::line(&job.setting.source, line));
+                let place = Some(Place::line(&job.config.source, line));
                 attempt(ended, limits).map(|attempt| ran(Attempt { place, ..attempt }, None))
             }
         };
     }
     let built = job
-        .setting
-        .handover
+        .config
+        .staged
         .as_ref()
-        .filter(|handover| handover.stage == Stage::Run);
-    let place = |command: &Command| Some(Place::line(&job.setting.source, command.line));
+        .filter(|staged| staged.stage == Stage::Run);
+    let place = |command: &Command| Some(Place::line(&job.config.source, command.line));
     // A line that cannot be read must show even if an earlier one is expected to fail.
     let mut lines = Vec::with_capacity(commands.len());
     for command in commands {

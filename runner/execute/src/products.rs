@@ -9,7 +9,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use harness_model::{Judgement, Outcome, Verdict, text};
-use harness_plan::Handover;
+use harness_plan::StagedBuild;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -34,68 +34,68 @@ enum Entry {
     Link { target: String },
 }
 
-fn manifest_path(handover: &Handover) -> PathBuf {
-    handover.folder.with_added_extension("json")
+fn manifest_path(staged: &StagedBuild) -> PathBuf {
+    staged.folder.with_added_extension("json")
 }
 
 /// Removes what an earlier build left, so that it cannot stand in for this one.
-pub(crate) fn discard(handover: &Handover) -> io::Result<()> {
+pub(crate) fn discard(staged: &StagedBuild) -> io::Result<()> {
     let unless_absent = |removed: io::Result<()>| match removed {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         other => other,
     };
-    unless_absent(fs::remove_file(manifest_path(handover)))?;
-    unless_absent(fs::remove_dir_all(&handover.folder))
+    unless_absent(fs::remove_file(manifest_path(staged)))?;
+    unless_absent(fs::remove_dir_all(&staged.folder))
 }
 
 /// Keeps how the build ended and, if the run stage needs them, the files in `scratch`.
-pub(crate) fn keep(handover: &Handover, scratch: &Path, judgement: &Judgement) -> io::Result<()> {
-    let is_needed = judgement.outcome == Outcome::Passed && handover.resumes_at.is_some();
+pub(crate) fn keep(staged: &StagedBuild, scratch: &Path, judgement: &Judgement) -> io::Result<()> {
+    let is_needed = judgement.outcome == Outcome::Passed && staged.resumes_at.is_some();
     let entries = if is_needed && scratch.exists() {
         list(scratch)?
     } else {
         Vec::new()
     };
-    fs::create_dir_all(&handover.folder)?;
+    fs::create_dir_all(&staged.folder)?;
     for (name, entry) in &entries {
-        place(name, entry, scratch, &handover.folder)?;
+        place(name, entry, scratch, &staged.folder)?;
     }
     let manifest = Manifest {
         format: FORMAT,
-        fingerprint: handover.fingerprint.clone(),
+        fingerprint: staged.fingerprint.clone(),
         outcome: judgement.outcome,
         verdict: judgement.verdict,
         reason: judgement.reason.clone(),
         entries,
     };
-    fs::write(manifest_path(handover), serde_json::to_vec(&manifest)?)
+    fs::write(manifest_path(staged), serde_json::to_vec(&manifest)?)
 }
 
 /// Copies the build's files into `scratch`. The error is what becomes of the test instead.
-pub(crate) fn restore(handover: &Handover, scratch: &Path) -> Result<(), (Outcome, String)> {
+pub(crate) fn restore(staged: &StagedBuild, scratch: &Path) -> Result<(), (Outcome, String)> {
     let broken = |cause: String| (Outcome::CouldNotRun, cause);
-    let manifest = read_manifest(handover).map_err(broken)?;
+    let manifest = read_manifest(staged).map_err(broken)?;
     let Manifest {
         verdict, reason, ..
     } = &manifest;
-    if manifest.fingerprint != handover.fingerprint {
+    if manifest.fingerprint != staged.fingerprint {
         return Err(broken(
             "the test or its harness.toml has changed since the build stage".into(),
         ));
     } else if verdict.is_unexpected() {
         return Err(broken(format!("the build stage gave {verdict}: {reason}")));
-    } else if handover.resumes_at.is_none() || manifest.outcome != Outcome::Passed {
+    } else if staged.resumes_at.is_none() || manifest.outcome != Outcome::Passed {
         let ending = format!("it ended in the build stage, with {verdict}");
         return Err((Outcome::NotRun, ending));
     }
     manifest.entries.iter().try_for_each(|(name, entry)| {
-        place(name, entry, &handover.folder, scratch)
+        place(name, entry, &staged.folder, scratch)
             .map_err(|error| broken(format!("cannot take {name} from the build stage: {error}")))
     })
 }
 
-fn read_manifest(handover: &Handover) -> Result<Manifest, String> {
-    let path = manifest_path(handover);
+fn read_manifest(staged: &StagedBuild) -> Result<Manifest, String> {
+    let path = manifest_path(staged);
     let unreadable = |cause: String| format!("cannot read {}: {cause}", text::display_path(&path));
     let bytes = fs::read(&path).map_err(|error| match error.kind() {
         ErrorKind::NotFound => format!(

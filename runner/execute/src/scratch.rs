@@ -72,7 +72,7 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub fn new(job: &Job) -> Self {
         let digest = job.scratch.digest();
-        let is_plain = job.setting.handover.is_none() && job.setting.lit.is_none();
+        let is_plain = job.config.staged.is_none() && job.config.lit.is_none();
         let is_unnamed = |step: &Step| {
             !step.is_branch
                 && !step

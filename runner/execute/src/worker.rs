@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_plan::Environment;
 use harness_process::channel::{Client, REQUEST_LIMIT};
 use harness_process::{
@@ -75,7 +75,7 @@ pub(crate) struct Worker {
     child: Child,
     pub family: Family,
     pub capture: Capture,
-    member: Arc<Member>,
+    selected: Arc<SelectedDevice>,
     environment: Arc<Environment>,
     /// The arguments of its last requests, the current one too.
     recent: VecDeque<Vec<String>>,
@@ -86,10 +86,10 @@ pub(crate) struct Worker {
 impl Worker {
     pub fn start(
         services: &Services,
-        member: &Arc<Member>,
+        selected: &Arc<SelectedDevice>,
         environment: &Arc<Environment>,
     ) -> io::Result<Self> {
-        let address = member
+        let address = selected
             .address()
             .ok_or_else(|| io::Error::other("no driver here has this device"))?;
         let (client, line) = Client::new()?;
@@ -99,20 +99,20 @@ impl Worker {
             .args([SUBCOMMAND, address.driver.api.name()])
             .args(&services.plants);
         services.equip(&mut command, environment);
-        address.narrow(&member.stack, &mut command);
+        address.narrow(&selected.stack, &mut command);
         command
             .stdin(line)
             .stdout(capture.writers[0].try_clone()?)
             .stderr(capture.writers[1].try_clone()?);
         let mut family = Family::default();
         let child = family.spawn(command)?;
-        let (member, environment) = (member.clone(), environment.clone());
+        let (selected, environment) = (selected.clone(), environment.clone());
         Ok(Self {
             client: Some(client),
             child,
             family,
             capture,
-            member,
+            selected,
             environment,
             recent: VecDeque::new(),
             served: 0,
@@ -211,10 +211,15 @@ impl Pool {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn take(&self, member: &Member, environment: &Arc<Environment>) -> Option<Worker> {
+    pub fn take(
+        &self,
+        selected: &SelectedDevice,
+        environment: &Arc<Environment>,
+    ) -> Option<Worker> {
         let mut idle = self.idle();
         let fits = |worker: &Worker| {
-            worker.member.number == member.number && Arc::ptr_eq(&worker.environment, environment)
+            worker.selected.number == selected.number
+                && Arc::ptr_eq(&worker.environment, environment)
         };
         let position = idle.iter().rposition(fits)?;
         Some(idle.remove(position))
@@ -227,7 +232,7 @@ impl Pool {
     pub fn vacate(&self, card: usize) {
         let leaving: Vec<_> = self
             .idle()
-            .extract_if(.., |worker| worker.member.card == card)
+            .extract_if(.., |worker| worker.selected.card == card)
             .collect();
         drop(leaving);
     }
@@ -253,16 +258,16 @@ impl Services {
     /// Whether a fresh process can use the device. If so, it stays on as a worker.
     pub fn check_health(
         &self,
-        member: &Arc<Member>,
+        selected: &Arc<SelectedDevice>,
         environment: &Arc<Environment>,
         limit: Duration,
     ) -> Result<(), String> {
-        member.check_still_listed()?;
-        let Some(address) = member.address() else {
+        selected.check_still_listed()?;
+        let Some(address) = selected.address() else {
             return Ok(());
         };
         let mut worker =
-            Worker::start(self, member, environment).map_err(|error| error.to_string())?;
+            Worker::start(self, selected, environment).map_err(|error| error.to_string())?;
         let arguments = vec!["health".to_owned()].into();
         let request = Request {
             verb: Verb::Check,

@@ -3,23 +3,23 @@
 //! No vendor's library is loaded in the caller's process: drivers are asked in children.
 
 mod address;
-mod census;
 pub mod doctor;
+mod finder;
 mod grant;
+mod idle_probes;
 mod masks;
-mod member;
 pub mod probe;
 pub mod readers;
+mod selected;
 mod selector;
 mod stacks;
-mod standby;
 mod vocabulary;
 
 pub use address::{Address, locate};
-pub use census::{Census, Inventory, NamedDevice, Request, read_inventory};
+pub use finder::{DeviceFinder, DeviceOptions, Inventory, NamedDevice, read_inventory};
+pub use idle_probes::IdleProbes;
 pub use masks::run_environment;
-pub use member::{Lister, Member};
+pub use selected::{Lister, SelectedDevice};
 pub use selector::Selection;
 pub use stacks::Stack;
-pub use standby::Standby;
 pub use vocabulary::vocabulary;

@@ -8,25 +8,26 @@ use std::sync::Arc;
 
 use harness_model::Device;
 
-use crate::Member;
-use crate::member::SELECTOR;
+use crate::SelectedDevice;
+use crate::selected::SELECTOR;
 
 /// The variables for a device and its peers, which share a stack and a back end.
-pub fn run_environment(members: &[Arc<Member>]) -> BTreeMap<String, String> {
-    let Some((first, peers)) = members.split_first() else {
+pub fn run_environment(devices: &[Arc<SelectedDevice>]) -> BTreeMap<String, String> {
+    let Some((first, peers)) = devices.split_first() else {
         return BTreeMap::new();
     };
     let mut variables = first.stack.env.clone();
     let backend = &first.device.id.backend;
-    let devices: Vec<_> = members.iter().map(|member| &*member.device).collect();
-    let mask = mask(backend, &devices, |name| first.stack.variable(name));
-    let index_in_child = |(position, member): (usize, &Arc<Member>)| match (&mask, &member.probed) {
-        (Some(_), _) => position.to_string(),
-        (None, Some(address)) => address.index.to_string(),
-        (None, None) => member.device.id.index.to_string(),
-    };
+    let described: Vec<_> = devices.iter().map(|selected| &*selected.device).collect();
+    let mask = mask(backend, &described, |name| first.stack.variable(name));
+    let index_in_child =
+        |(position, selected): (usize, &Arc<SelectedDevice>)| match (&mask, &selected.probed) {
+            (Some(_), _) => position.to_string(),
+            (None, Some(address)) => address.index.to_string(),
+            (None, None) => selected.device.id.index.to_string(),
+        };
     if backend != "host" {
-        let indices: Vec<_> = members.iter().enumerate().map(index_in_child).collect();
+        let indices: Vec<_> = devices.iter().enumerate().map(index_in_child).collect();
         variables.insert(SELECTOR.into(), format!("{backend}:{}", indices.join(",")));
     }
     variables.extend(

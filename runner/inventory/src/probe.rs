@@ -13,7 +13,7 @@ use harness_process::channel::Server;
 use harness_process::{Cut, Finished, run_or_idle, this_program};
 
 use crate::address::{narrow, overrides};
-use crate::{Address, Stack, Standby};
+use crate::{Address, IdleProbes, Stack};
 
 /// The hidden subcommand that must call [`serve`] with its one argument.
 pub const SUBCOMMAND: &str = "__probe";
@@ -54,7 +54,7 @@ pub struct Prober {
     pub plants: Vec<String>,
     /// For one driver, or for a command that lists devices.
     pub time_limit: Duration,
-    pub standby: Standby,
+    pub idle_probes: IdleProbes,
 }
 
 impl Default for Prober {
@@ -62,7 +62,7 @@ impl Default for Prober {
         Self {
             plants: Vec::new(),
             time_limit: Duration::from_secs(30),
-            standby: Standby::default(),
+            idle_probes: IdleProbes::default(),
         }
     }
 }
@@ -80,7 +80,7 @@ pub struct Probed {
 
 /// What one driver said. Its devices have the indices of its own process.
 #[derive(Default)]
-struct Interview {
+struct DriverReport {
     devices: Vec<Device>,
     failures: Vec<String>,
     /// With the device's index.
@@ -115,26 +115,27 @@ impl Prober {
         probed
     }
 
-    fn interview(&self, stack: &Stack, driver: &Driver) -> Interview {
+    fn interview(&self, stack: &Stack, driver: &Driver) -> DriverReport {
         let (mut lost, mut hangs): (Vec<(Query, String)>, usize) = (Vec::new(), 0);
         loop {
             let skip: Vec<_> = lost.iter().map(|(query, _)| query).collect();
             let request =
-                serde_json::json!([driver.api, self.plants, skip, self.standby.is_open()]);
+                serde_json::json!([driver.api, self.plants, skip, self.idle_probes.is_open()]);
             let mut command = this_program();
             command.args([SUBCOMMAND, &request.to_string()]);
             narrow(driver, stack, &mut command);
             let (finished, idler) = match run_or_idle(command, Some(self.time_limit), 8 << 20) {
                 Ok(ended) => ended,
                 Err(error) => {
-                    return Interview {
+                    return DriverReport {
                         failures: vec![format!("cannot start: {error}")],
-                        ..Interview::default()
+                        ..DriverReport::default()
                     };
                 }
             };
-            self.standby.keep(idler);
-            let (mut interview, open, last_words) = Interview::read(driver.api, &finished.stdout);
+            self.idle_probes.keep(idler);
+            let (mut interview, open, last_words) =
+                DriverReport::read(driver.api, &finished.stdout);
             let ending = Finished {
                 stderr: last_words,
                 ..finished
@@ -173,7 +174,7 @@ impl Prober {
     }
 }
 
-impl Interview {
+impl DriverReport {
     /// Also returns the query that got no answer, and what was printed after the last finding.
     fn read(api: Api, output: &str) -> (Self, Option<Query>, String) {
         let (mut interview, mut open) = (Self::default(), None);
@@ -275,7 +276,7 @@ fn device(api: Api, identity: Identity) -> Device {
 
 impl Probed {
     /// Numbers the devices of one API's drivers in a row.
-    fn add(&mut self, stack: &Stack, interviews: impl Iterator<Item = (Interview, Driver)>) {
+    fn add(&mut self, stack: &Stack, interviews: impl Iterator<Item = (DriverReport, Driver)>) {
         let first = self.devices.len();
         // Some loaders show a driver to every process, whatever they are told.
         let mut reported = HashSet::new();

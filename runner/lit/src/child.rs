@@ -43,7 +43,7 @@ const MODULES: &[(&str, &str)] = modules! {
 
 /// What to read, and what lit's command line would tell the configs.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Request {
+pub struct LoadOptions {
     /// As [`text::embed`] gives them.
     pub paths: Vec<String>,
     /// Each `NAME` or `NAME=VALUE`.
@@ -97,7 +97,9 @@ impl std::fmt::Debug for Python {
 
 impl Python {
     /// Also returns the config files, in the order in which they were read.
-    pub fn read_configs(request: &Request) -> Result<(Self, Listing, Vec<PathBuf>), Diagnostic> {
+    pub fn read_configs(
+        request: &LoadOptions,
+    ) -> Result<(Self, Listing, Vec<PathBuf>), Diagnostic> {
         let interpreter = python();
         let (mut python, mut messages) = Self::start(&interpreter, request).map_err(|error| {
             Diagnostic::io("start", &interpreter, error).hint(format!(
@@ -146,7 +148,7 @@ impl Python {
         })
     }
 
-    fn start(interpreter: &PathBuf, request: &Request) -> io::Result<(Self, Lines)> {
+    fn start(interpreter: &PathBuf, request: &LoadOptions) -> io::Result<(Self, Lines)> {
         let (mut line, stdin) = Client::new()?;
         let mut command = Command::new(interpreter);
         command

@@ -16,7 +16,7 @@ mod substitution;
 mod sycl;
 mod times;
 
-pub use child::Request;
+pub use child::LoadOptions;
 pub use directives::Directives;
 pub use interpreter::{PYTHON_VARIABLE, stand_in};
 pub use listing::{LitSuite, LitTest, Loaded, Source, load};

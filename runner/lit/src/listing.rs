@@ -8,7 +8,7 @@ use harness_model::{Diagnostic, LitResult, text};
 use harness_suite::FILE_LIMIT;
 use serde::{Deserialize, Deserializer};
 
-use crate::child::{Python, Request};
+use crate::child::{LoadOptions, Python};
 use crate::substitution::Substitution;
 use crate::sycl::{Answer, SyclConfig};
 
@@ -106,7 +106,7 @@ fn path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error>
 /// The suites at some paths, with their configs evaluated.
 pub struct Loaded {
     pub(crate) listing: Listing,
-    pub(crate) request: Request,
+    pub(crate) request: LoadOptions,
     pub(crate) python: Arc<Python>,
     /// What formats have said so far, by the position of the test.
     pub(crate) format_results: Arc<Mutex<HashMap<usize, LitResult>>>,
@@ -125,7 +125,7 @@ pub struct Source<'a> {
 }
 
 /// Call it while a [`harness_process::Supervisor`] lives.
-pub fn load(request: Request) -> Result<Loaded, Diagnostic> {
+pub fn load(request: LoadOptions) -> Result<Loaded, Diagnostic> {
     let (python, listing, config_files) = Python::read_configs(&request)?;
     Ok(Loaded {
         listing,

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_judge::{Expectations, Expected};
 use harness_model::{Diagnostic, Judgement, Place, Slot, Test, Verdict, text};
 use harness_plan::{
-    Admission, Command, Delegate, Environment, Folder, Group, Job, LitSetting, LitShell, Members,
-    Options, Plan, Setting, Site, Step, Target, admit_by_rules,
+    Admission, Command, Delegate, Environment, Folder, Group, Job, JobConfig, LitDialect, LitShell,
+    Options, Placement, Plan, SelectedDevices, Step, Target, admit_by_rules,
 };
 use harness_suite::Scope;
 use rayon::prelude::*;
@@ -36,7 +36,7 @@ pub struct Planner<'a> {
     pub(crate) options: &'a Options,
     expectations: &'a Expectations,
     /// The devices that results are stamped with. Nothing leases them.
-    stamp: Site,
+    stamp: Placement,
     pub(crate) sycl_devices: SyclDevices,
     /// The scheduler's first resource that is no device.
     first_group: usize,
@@ -63,7 +63,7 @@ impl<'a> Planner<'a> {
         loaded: &'a Loaded,
         options: &'a Options,
         expectations: &'a Expectations,
-        stamp: Vec<Arc<Member>>,
+        stamp: Vec<Arc<SelectedDevice>>,
         devices: usize,
     ) -> Self {
         let (listing, suites) = (&loaded.listing, loaded.suites());
@@ -71,7 +71,7 @@ impl<'a> Planner<'a> {
             let of_stack = stamp
                 .iter()
                 .take(1)
-                .flat_map(|member| member.stack.env.clone());
+                .flat_map(|selected| selected.stack.env.clone());
             let environment = Environment {
                 root: suites[config.suite].source_root.clone(),
                 variables: config
@@ -110,9 +110,9 @@ impl<'a> Planner<'a> {
             expectations,
             shared: listing.configs.iter().map(share).collect(),
             stamp: if stamp.is_empty() {
-                Site::default()
+                Placement::default()
             } else {
-                Site::new(stamp, &[])
+                Placement::new(stamp, &[])
             },
             sycl_devices: SyclDevices::new(),
             first_group: devices,
@@ -217,12 +217,17 @@ impl<'a> Planner<'a> {
                 let target = self.enter(
                     subject,
                     self.slot(test),
-                    self.stamp.members.clone(),
+                    self.stamp.devices.clone(),
                     script.xfail,
                     plan,
                 );
-                let setting = self.setting(subject, script.retries, None);
-                self.add_job(setting, target.into_iter().collect(), script.commands, plan);
+                let job_config = self.job_config(subject, script.retries, None);
+                self.add_job(
+                    job_config,
+                    target.into_iter().collect(),
+                    script.commands,
+                    plan,
+                );
             }
         }
     }
@@ -244,7 +249,7 @@ impl<'a> Planner<'a> {
             self.enter(
                 subject,
                 self.slot(test),
-                self.stamp.members.clone(),
+                self.stamp.devices.clone(),
                 None,
                 plan,
             )
@@ -262,8 +267,8 @@ impl<'a> Planner<'a> {
             line: 0,
             text: format!("(the Python code of the format {})", delegate.format),
         };
-        let setting = self.setting(subject, 0, Some(Arc::new(delegate)));
-        self.add_job(setting, targets, vec![command], plan);
+        let job_config = self.job_config(subject, 0, Some(Arc::new(delegate)));
+        self.add_job(job_config, targets, vec![command], plan);
     }
 
     /// The test of this name in the subject's suite, as yet with no digest, unless it is filtered out.
@@ -280,7 +285,7 @@ impl<'a> Planner<'a> {
         Slot {
             test: Arc::new(test),
             case: None,
-            devices: self.stamp.devices.clone(),
+            devices: self.stamp.stamp.clone(),
         }
     }
 
@@ -289,7 +294,7 @@ impl<'a> Planner<'a> {
         &self,
         subject: &Subject,
         slot: Slot,
-        members: Members,
+        devices: SelectedDevices,
         xfail: Option<Place>,
         plan: &mut Plan,
     ) -> Option<Target> {
@@ -298,17 +303,17 @@ impl<'a> Planner<'a> {
             device,
             case: None,
         };
-        let mut scopes: Vec<_> = members
+        let mut scopes: Vec<_> = devices
             .iter()
-            .map(|member| scope(Some(&member.facts)))
+            .map(|selected| scope(Some(&selected.facts)))
             .collect();
-        scopes.extend(members.is_empty().then(|| scope(None)));
+        scopes.extend(devices.is_empty().then(|| scope(None)));
         let rules = self.expectations.for_test(&slot.test);
         match admit_by_rules(&rules, &scopes, self.options.retry_skipped) {
             Ok(Admission { expected, notes }) => Some(Target {
                 number: plan.add(slot.clone()),
                 slot,
-                members: members.clone(),
+                devices: devices.clone(),
                 expected: Expected {
                     xfail: xfail.filter(|_| expected.rules.is_empty()).map(Box::new),
                     ..expected
@@ -322,15 +327,15 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub(crate) fn setting(
+    pub(crate) fn job_config(
         &self,
         subject: &Subject,
         retries: u32,
         delegate: Option<Arc<dyn Delegate>>,
-    ) -> Arc<Setting> {
+    ) -> Arc<JobConfig> {
         let (environment, shell) = self.shared[subject.test.config].clone();
         let own_limit = Duration::try_from_secs_f64(subject.config.timeout).ok();
-        Arc::new(Setting {
+        Arc::new(JobConfig {
             source: subject.source.clone(),
             environment,
             timeout: self
@@ -341,8 +346,8 @@ impl<'a> Planner<'a> {
             build_timeout: self.options.build_timeout,
             retries,
             exclusive: false,
-            handover: None,
-            lit: Some(Box::new(LitSetting {
+            staged: None,
+            lit: Some(Box::new(LitDialect {
                 shell,
                 full_name: self.loaded.full_name(subject.test),
                 base: subject.base.clone(),
@@ -368,7 +373,7 @@ impl<'a> Planner<'a> {
     /// A job of one step, which counts towards all its targets.
     fn add_job(
         &self,
-        setting: Arc<Setting>,
+        job_config: Arc<JobConfig>,
         targets: Vec<Target>,
         commands: Vec<Command>,
         plan: &mut Plan,
@@ -377,13 +382,13 @@ impl<'a> Planner<'a> {
         let step = Step {
             commands,
             targets: (0..targets.len()).collect(),
-            devices: Members::default(),
+            devices: SelectedDevices::default(),
             is_branch: false,
         };
         plan.jobs.push(Job {
             // lit's shell never makes it.
             scratch: Folder::new(&self.options.scratch, &first.slot.test),
-            setting,
+            config: job_config,
             targets,
             steps: vec![step],
         });

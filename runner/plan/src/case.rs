@@ -1,8 +1,8 @@
-//! One case of a test: its lines expanded for each site, and cut into jobs and steps.
+//! One case of a test: its lines expanded for each placement, and cut into jobs and steps.
 
 use std::sync::Arc;
 
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_judge::Rule;
 use harness_model::{Diagnostic, Judgement, Slot, Test, Verdict};
 use harness_suite::{Context, Devices, Expanded, Scope, Script, expand};
@@ -10,7 +10,8 @@ use harness_suite::{Context, Devices, Expanded, Scope, Script, expand};
 use crate::conditions::{Admission, admit, unresolved};
 use crate::stage::{admit_build, build_lines, nothing_to_build};
 use crate::{
-    Command, Folder, Handover, Job, Members, Plan, Setting, Site, Stage, Step, SuitePlanner, Target,
+    Command, Folder, Job, JobConfig, Placement, Plan, SelectedDevices, Stage, StagedBuild, Step,
+    SuitePlanner, Target,
 };
 
 pub(crate) struct TestPlanner<'a> {
@@ -18,15 +19,15 @@ pub(crate) struct TestPlanner<'a> {
     pub test: Arc<Test>,
     pub script: &'a Script,
     pub rules: Vec<Arc<Rule>>,
-    pub setting: Arc<Setting>,
+    pub config: Arc<JobConfig>,
     pub scratch: Folder,
-    pub sites: &'a [Site],
-    pub nowhere: Site,
+    pub placements: &'a [Placement],
+    pub nowhere: Placement,
 }
 
-/// One case on one site: its lines if it runs there, or its verdict.
+/// One case on one placement: its lines if it runs there, or its verdict.
 struct Candidate<'a> {
-    site: &'a Site,
+    placement: &'a Placement,
     admission: Result<Admission, Judgement>,
     lines: Vec<Expanded>,
 }
@@ -36,14 +37,14 @@ type Case = Option<Arc<str>>;
 impl<'a> TestPlanner<'a> {
     pub fn plan_case(&'a self, case: Case, plan: &mut Plan) {
         let scratch = self.scratch.of(&self.test, case.as_deref(), "");
-        let sites = if self.sites.is_empty() {
+        let placements = if self.placements.is_empty() {
             std::slice::from_ref(&self.nowhere)
         } else {
-            self.sites
+            self.placements
         };
-        let candidates: Result<Vec<_>, _> = sites
+        let candidates: Result<Vec<_>, _> = placements
             .iter()
-            .map(|site| self.candidate(&case, site, &scratch))
+            .map(|placement| self.candidate(&case, placement, &scratch))
             .collect();
         let candidates = match candidates {
             Ok(candidates) => candidates,
@@ -51,7 +52,7 @@ impl<'a> TestPlanner<'a> {
         };
         match self.first_device_line(&candidates) {
             None => self.plan_once(&case, candidates, scratch, plan),
-            Some(_) if self.sites.is_empty() => {
+            Some(_) if self.placements.is_empty() => {
                 plan.settle(
                     self.slot(&case, &self.nowhere),
                     Judgement::not_run(Verdict::Unsupported, "no device is selected"),
@@ -74,7 +75,7 @@ impl<'a> TestPlanner<'a> {
             Err(error) => return plan.settle(self.slot(&case, &self.nowhere), unresolved(error)),
         };
         let rest = lines.split_off(build_lines(self.script, &lines, vocabulary));
-        let handover = (!lines.is_empty()).then(|| Handover {
+        let staged = (!lines.is_empty()).then(|| StagedBuild {
             stage,
             folder: of_case(&Folder::new(&options.build_folder, &self.test)).path(),
             fingerprint: format!("{}-{}", self.test.digest, self.suite.suite.digest),
@@ -93,35 +94,35 @@ impl<'a> TestPlanner<'a> {
                 options.retry_skipped,
             )
             .and_then(|admission| {
-                handover
+                staged
                     .as_ref()
                     .map(|_| admission)
                     .ok_or_else(nothing_to_build)
             });
             let candidate = Candidate {
-                site: &self.nowhere,
+                placement: &self.nowhere,
                 admission,
                 lines,
             };
             self.plan_once(&case, vec![candidate], scratch, plan);
         }
         for job in &mut plan.jobs[first_job..] {
-            Arc::make_mut(&mut job.setting).handover = handover.clone();
+            Arc::make_mut(&mut job.config).staged = staged.clone();
         }
     }
 
-    fn slot(&self, case: &Case, site: &Site) -> Slot {
+    fn slot(&self, case: &Case, placement: &Placement) -> Slot {
         Slot {
             test: self.test.clone(),
             case: case.clone(),
-            devices: site.devices.clone(),
+            devices: placement.stamp.clone(),
         }
     }
 
-    fn scope(&self, case: &'a Case, member: Option<&'a Arc<Member>>) -> Scope<'a> {
+    fn scope(&self, case: &'a Case, selected: Option<&'a Arc<SelectedDevice>>) -> Scope<'a> {
         Scope {
             features: self.suite.features,
-            device: member.map(|member| &member.facts),
+            device: selected.map(|selected| &selected.facts),
             case: case.as_deref(),
         }
     }
@@ -129,16 +130,16 @@ impl<'a> TestPlanner<'a> {
     fn expand(
         &self,
         case: &Case,
-        site: &Site,
+        placement: &Placement,
         scratch: &Folder,
     ) -> Result<Vec<Expanded>, Diagnostic> {
         let context = Context {
-            path: &self.setting.source,
+            path: &self.config.source,
             scratch: &scratch.path(),
             substitutions: &self.suite.suite.substitutions,
             vocabulary: self.suite.vocabulary,
-            scope: self.scope(case, site.members.first()),
-            words: &site.words,
+            scope: self.scope(case, placement.devices.first()),
+            words: &placement.words,
         };
         expand(self.script, &context)
     }
@@ -146,19 +147,19 @@ impl<'a> TestPlanner<'a> {
     fn candidate(
         &self,
         case: &Case,
-        site: &'a Site,
+        placement: &'a Placement,
         scratch: &Folder,
     ) -> Result<Candidate<'a>, Diagnostic> {
-        let lines = self.expand(case, site, scratch)?;
-        let mut scopes: Vec<_> = site
-            .members
+        let lines = self.expand(case, placement, scratch)?;
+        let mut scopes: Vec<_> = placement
+            .devices
             .iter()
-            .map(|member| self.scope(case, Some(member)))
+            .map(|selected| self.scope(case, Some(selected)))
             .collect();
         if scopes.is_empty() {
             scopes.push(self.scope(case, None));
         }
-        let admission = if self.script.devices != Devices::One && site.members.len() < 2 {
+        let admission = if self.script.devices != Devices::One && placement.devices.len() < 2 {
             Err(Judgement::not_run(
                 Verdict::Unsupported,
                 "needs a second device of the same driver",
@@ -184,7 +185,7 @@ impl<'a> TestPlanner<'a> {
             })
         };
         Ok(Candidate {
-            site,
+            placement,
             admission,
             lines,
         })
@@ -206,11 +207,11 @@ impl<'a> TestPlanner<'a> {
         let admitted = candidates
             .iter()
             .filter(|candidate| candidate.admission.is_ok());
-        let leased = admitted.flat_map(|candidate| candidate.site.members.iter().cloned());
+        let leased = admitted.flat_map(|candidate| candidate.placement.devices.iter().cloned());
         let devices = if self.script.exclusive {
             leased.collect()
         } else {
-            Members::default()
+            SelectedDevices::default()
         };
         let rank = |candidate: &Candidate| match &candidate.admission {
             Ok(Admission { expected, .. }) => {
@@ -225,7 +226,7 @@ impl<'a> TestPlanner<'a> {
         if let Some((target, lines)) = self.enter(
             case,
             Candidate {
-                site: &self.nowhere,
+                placement: &self.nowhere,
                 ..chosen
             },
             plan,
@@ -248,7 +249,7 @@ impl<'a> TestPlanner<'a> {
         common_scratch: &Folder,
         plan: &mut Plan,
     ) {
-        let site = candidate.site;
+        let placement = candidate.placement;
         let Some((target, mut lines)) = self.enter(case, candidate, plan) else {
             return;
         };
@@ -256,13 +257,13 @@ impl<'a> TestPlanner<'a> {
         let digest = common_scratch.digest();
         if lines.iter().any(|line| line.text.contains(&digest)) {
             lines = self
-                .expand(case, site, &scratch)
+                .expand(case, placement, &scratch)
                 .expect("it expanded with another folder");
         }
         let step = Step {
             commands: commands(lines),
             targets: vec![0],
-            devices: site.members.clone(),
+            devices: placement.devices.clone(),
             is_branch: false,
         };
         plan.jobs.push(self.job(vec![target], vec![step], scratch));
@@ -286,7 +287,7 @@ impl<'a> TestPlanner<'a> {
             steps.push(Step {
                 commands: own,
                 targets: vec![targets.len()],
-                devices: target.members.clone(),
+                devices: target.devices.clone(),
                 is_branch: true,
             });
             targets.push(target);
@@ -299,7 +300,7 @@ impl<'a> TestPlanner<'a> {
                 Step {
                     commands: commands(common),
                     targets: all,
-                    devices: Members::default(),
+                    devices: SelectedDevices::default(),
                     is_branch: false,
                 },
             );
@@ -314,15 +315,16 @@ impl<'a> TestPlanner<'a> {
         candidate: Candidate,
         plan: &mut Plan,
     ) -> Option<(Target, Vec<Expanded>)> {
-        let slot = self.slot(case, candidate.site);
+        let slot = self.slot(case, candidate.placement);
         match candidate.admission {
             Ok(Admission { expected, notes }) => {
-                let (number, members) = (plan.add(slot.clone()), candidate.site.members.clone());
+                let (number, devices) =
+                    (plan.add(slot.clone()), candidate.placement.devices.clone());
                 Some((
                     Target {
                         number,
                         slot,
-                        members,
+                        devices,
                         expected,
                         notes,
                     },
@@ -338,7 +340,7 @@ impl<'a> TestPlanner<'a> {
 
     fn job(&self, targets: Vec<Target>, steps: Vec<Step>, scratch: Folder) -> Job {
         Job {
-            setting: self.setting.clone(),
+            config: self.config.clone(),
             targets,
             steps,
             scratch,

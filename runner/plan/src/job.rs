@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_judge::Expected;
 use harness_model::{Slot, text};
 
-use crate::{Folder, Handover};
+use crate::{Folder, StagedBuild};
 
 /// A device and its peers, or no device.
-pub type Members = Arc<[Arc<Member>]>;
+pub type SelectedDevices = Arc<[Arc<SelectedDevice>]>;
 
 #[derive(Clone, Debug)]
 pub struct Job {
-    pub setting: Arc<Setting>,
+    pub config: Arc<JobConfig>,
     pub targets: Vec<Target>,
     pub steps: Vec<Step>,
     /// The folder of `%t`, and the working directory.
@@ -29,7 +29,7 @@ pub struct Target {
     /// Its position in the plan.
     pub number: usize,
     pub slot: Slot,
-    pub members: Members,
+    pub devices: SelectedDevices,
     pub expected: Expected,
     /// What planning noticed, for the report.
     pub notes: Vec<String>,
@@ -41,7 +41,7 @@ pub struct Step {
     /// The positions in `Job::targets` that it counts towards.
     pub targets: Vec<usize>,
     /// The devices that it uses, and so leases.
-    pub devices: Members,
+    pub devices: SelectedDevices,
     /// It leaves the shell and the scratch folder as it found them, for the next device.
     pub is_branch: bool,
 }
@@ -55,7 +55,7 @@ pub struct Command {
 
 /// What the jobs of one test file share.
 #[derive(Clone, Debug)]
-pub struct Setting {
+pub struct JobConfig {
     pub source: PathBuf,
     pub environment: Arc<Environment>,
     /// For all the steps of one result together.
@@ -65,12 +65,12 @@ pub struct Setting {
     pub retries: u32,
     pub exclusive: bool,
     /// Set if `--stage` splits the job.
-    pub handover: Option<Handover>,
+    pub staged: Option<StagedBuild>,
     /// Set in suites with lit's configs, whose jobs run by lit's rules.
-    pub lit: Option<Box<crate::LitSetting>>,
+    pub lit: Option<Box<crate::LitDialect>>,
 }
 
-impl Setting {
+impl JobConfig {
     pub fn group(&self) -> Option<crate::Group> {
         self.lit.as_ref()?.group
     }

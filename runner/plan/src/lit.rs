@@ -10,7 +10,7 @@ use harness_model::{Attempt, Test, Verdict};
 
 /// One test's share.
 #[derive(Clone, Debug)]
-pub struct LitSetting {
+pub struct LitDialect {
     pub shell: Arc<LitShell>,
     /// `suite :: folder/file`.
     pub full_name: String,
@@ -21,7 +21,7 @@ pub struct LitSetting {
     pub delegate: Option<Arc<dyn Delegate>>,
 }
 
-impl LitSetting {
+impl LitDialect {
     /// Where its commands start.
     pub fn folder(&self) -> &Path {
         self.base.ancestors().nth(2).unwrap_or(&self.base)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_judge::Expectations;
 use harness_model::{Diagnostic, Judgement, Slot, Test};
 use harness_suite::{Scope, Script, Suite, Vocabulary};
@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::case::TestPlanner;
 use crate::conditions::{misspelt_case, unresolved, unsupported};
-use crate::{Environment, Filter, Folder, Plan, Setting, Site, Stage};
+use crate::{Environment, Filter, Folder, JobConfig, Placement, Plan, Stage};
 
 /// Cases are planned in parallel in runs of this many.
 const CASES_AT_ONCE: usize = 1024;
@@ -39,12 +39,12 @@ pub struct SuitePlanner<'a> {
     /// Those that hold for the whole run.
     pub features: &'a BTreeSet<String>,
     pub vocabulary: &'a Vocabulary,
-    pub members: &'a [Arc<Member>],
+    pub devices: &'a [Arc<SelectedDevice>],
     pub expectations: &'a Expectations,
     pub options: &'a Options,
     pub environment: Arc<Environment>,
     /// For single devices, pairs and groups; each made when a test first needs it.
-    pub sites: [OnceLock<Vec<Site>>; 3],
+    pub placements: [OnceLock<Vec<Placement>>; 3],
 }
 
 impl SuitePlanner<'_> {
@@ -71,20 +71,21 @@ impl SuitePlanner<'_> {
             }
             (Ok(script), None) => script,
         };
-        let sites = self.sites[script.devices as usize]
-            .get_or_init(|| Site::all(self.members, script.devices, &self.options.check_options));
+        let placements = self.placements[script.devices as usize].get_or_init(|| {
+            Placement::all(self.devices, script.devices, &self.options.check_options)
+        });
         let limit = script
             .timeout
             .or(self.options.timeout)
             .unwrap_or(self.suite.timeout);
-        let setting = Arc::new(Setting {
+        let config = Arc::new(JobConfig {
             source: path.to_owned(),
             environment: self.environment.clone(),
             timeout: Some(limit).filter(|limit| !limit.is_zero()),
             build_timeout: self.options.build_timeout.or(self.suite.build_timeout),
             retries: script.retries,
             exclusive: script.exclusive,
-            handover: None,
+            staged: None,
             lit: None,
         });
         let rules = self.expectations.for_test(&test);
@@ -97,9 +98,9 @@ impl SuitePlanner<'_> {
             test,
             script: &script,
             rules,
-            setting,
-            sites,
-            nowhere: Site::default(),
+            config,
+            placements,
+            nowhere: Placement::default(),
         };
         let cases = script.matrix.size();
         let some_cases = |first: usize| {

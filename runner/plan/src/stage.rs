@@ -41,7 +41,7 @@ impl FromStr for Stage {
 
 /// What one job's build stage leaves for its run stage.
 #[derive(Clone, Debug)]
-pub struct Handover {
+pub struct StagedBuild {
     pub stage: Stage,
     /// Holds the files that the build made.
     pub folder: PathBuf,
@@ -51,7 +51,7 @@ pub struct Handover {
     pub resumes_at: Option<usize>,
 }
 
-impl Handover {
+impl StagedBuild {
     /// Whether this RUN line belongs to the build stage.
     pub fn builds(&self, line: usize) -> bool {
         self.resumes_at.is_none_or(|first| line < first)

@@ -12,9 +12,9 @@ use harness_plan::{Job, Step, Target};
 use harness_process::{deadline_in, stop, wait_readable};
 
 use crate::Limits;
-use crate::books::Books;
 use crate::health::Health;
-use crate::progress::{Conclusion, Progress, Solitude};
+use crate::progress::{Conclusion, Isolation, Progress};
+use crate::recorder::Recorder;
 
 /// How many failures with one signature are tried again in a fresh process.
 const SECOND_OPINIONS: usize = 3;
@@ -36,7 +36,7 @@ pub(crate) struct Engine<'a, 'o> {
     pub services: &'a Services,
     pub limits: &'a Limits,
     pub health: Health,
-    pub books: Mutex<Books<'o>>,
+    pub recorder: Mutex<Recorder<'o>>,
     pub second_opinions: Mutex<HashMap<String, usize>>,
 }
 
@@ -44,15 +44,15 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn need(job: &Job, step: &Step, solitude: &Solitude) -> Need {
-    let mut resources: Vec<_> = step.devices.iter().map(|member| member.card).collect();
+fn need(job: &Job, step: &Step, isolation: &Isolation) -> Need {
+    let mut resources: Vec<_> = step.devices.iter().map(|selected| selected.card).collect();
     resources.sort_unstable();
     resources.dedup();
-    resources.extend(job.setting.group().map(|group| group.resource));
+    resources.extend(job.config.group().map(|group| group.resource));
     Need {
         exclusive: !step.devices.is_empty()
-            && (job.setting.exclusive || matches!(solitude, Solitude::AfterIncident(..))),
-        alone: matches!(solitude, Solitude::AfterDeaths),
+            && (job.config.exclusive || matches!(isolation, Isolation::AfterIncident(..))),
+        alone: matches!(isolation, Isolation::AfterDeaths),
         resources,
     }
 }
@@ -67,33 +67,33 @@ fn is_cut_by_our_signal(attempt: &Attempt) -> bool {
     stop::signal().is_some()
 }
 
-fn end_standby(step: &Step) {
-    if let Some(member) = step.devices.first() {
-        member.standby().close();
+fn end_idle_probes(step: &Step) {
+    if let Some(selected) = step.devices.first() {
+        selected.idle_probes().close();
     }
 }
 
 impl Engine<'_, '_> {
     /// Rank 0 is for health checks, and 1 for what must run alone.
-    pub fn submit(&self, rank: usize, job: Job, solitude: Solitude) {
-        let need = need(&job, &job.steps[0], &solitude);
-        match solitude {
-            Solitude::None => self.scheduler.add(rank + 2, need, Task::Begin(job)),
+    pub fn submit(&self, rank: usize, job: Job, isolation: Isolation) {
+        let need = need(&job, &job.steps[0], &isolation);
+        match isolation {
+            Isolation::None => self.scheduler.add(rank + 2, need, Task::Begin(job)),
             _ => self.scheduler.add(
                 1,
                 need,
-                Task::Continue(Box::new(Progress::new(Arc::new(job), solitude))),
+                Task::Continue(Box::new(Progress::new(Arc::new(job), isolation))),
             ),
         }
     }
 
     /// One thread's share of the run.
     pub fn serve(&self) {
-        let flush = || lock(&self.books).flush();
+        let flush = || lock(&self.recorder).flush();
         self.scheduler.serve(flush, |rank, task| {
             let done = catch_unwind(AssertUnwindSafe(|| match task {
                 _ if stop::is_requested() => self.scheduler.close(),
-                Task::Begin(job) => self.step(rank, Progress::new(Arc::new(job), Solitude::None)),
+                Task::Begin(job) => self.step(rank, Progress::new(Arc::new(job), Isolation::None)),
                 Task::Continue(progress) => self.step(rank, *progress),
                 Task::Review(card) => {
                     flush();
@@ -101,7 +101,7 @@ impl Engine<'_, '_> {
                 }
             }));
             if done.is_err() {
-                lock(&self.books).stop(Problem::new(
+                lock(&self.recorder).stop(Problem::new(
                     ProblemKind::Runner,
                     "panic",
                     "the runner panicked",
@@ -121,7 +121,7 @@ impl Engine<'_, '_> {
         if !stop::is_requested()
             && let Some(index) = progress.advance()
         {
-            let need = need(&job, &job.steps[index], &progress.solitude);
+            let need = need(&job, &job.steps[index], &progress.isolation);
             self.scheduler
                 .add(rank, need, Task::Continue(Box::new(progress)));
         }
@@ -131,11 +131,11 @@ impl Engine<'_, '_> {
         for (position, target) in progress.job.targets.iter().enumerate() {
             if let Some(reason) = self
                 .health
-                .lost(&target.members)
+                .lost(&target.devices)
                 .filter(|_| progress.execution.is_pending(position))
             {
                 progress.execution.abandon(position);
-                lock(&self.books).enter(
+                lock(&self.recorder).enter(
                     target.number,
                     Judgement::not_run(Verdict::Skipped, reason),
                     "",
@@ -152,14 +152,14 @@ impl Engine<'_, '_> {
             .copied()
             .filter(|&target| progress.execution.is_pending(target))
             .collect();
-        lock(&self.books).start(running.iter().map(|&target| job.targets[target].number));
-        if job.setting.exclusive {
-            end_standby(step);
+        lock(&self.recorder).start(running.iter().map(|&target| job.targets[target].number));
+        if job.config.exclusive {
+            end_idle_probes(step);
             let others = step
                 .devices
                 .iter()
-                .filter(|member| self.health.shares_its_card(member));
-            others.for_each(|member| self.services.vacate(member.card));
+                .filter(|selected| self.health.shares_its_card(selected));
+            others.for_each(|selected| self.services.vacate(selected.card));
         }
         let started = Instant::now();
         let mut doubt = |target: usize, attempt: &Attempt| {
@@ -167,7 +167,7 @@ impl Engine<'_, '_> {
         };
         let mut concluded = Vec::new();
         let mut finished = progress.execution.run_step(self.services, &mut doubt);
-        end_standby(step);
+        end_idle_probes(step);
         finished.retain(|(_, ran)| !is_cut_by_our_signal(&ran.attempt));
         for (position, ran) in finished {
             let outcome = ran.attempt.outcome;
@@ -191,15 +191,15 @@ impl Engine<'_, '_> {
         }
         let is_pass = |(_, last): &(_, Conclusion)| last.judgement.verdict == Verdict::Pass;
         let is_trifle = started.elapsed() < TRIFLE && concluded.iter().all(is_pass);
-        let mut books = lock(&self.books);
+        let mut recorder = lock(&self.recorder);
         for (position, Conclusion { judgement, log, .. }) in concluded {
-            books.enter(job.targets[position].number, judgement, &log);
+            recorder.enter(job.targets[position].number, judgement, &log);
             running.retain(|&target| target != position);
         }
         let waiting = running.iter().map(|&target| job.targets[target].number);
-        books.journal.wait(waiting);
+        recorder.journal.wait(waiting);
         if !is_trifle {
-            books.flush();
+            recorder.flush();
         }
     }
 
@@ -221,8 +221,8 @@ impl Engine<'_, '_> {
 
     /// A `harness run` of just this result.
     fn run_again(&self, job: &Job, target: &Target) -> String {
-        let lit = (job.setting.lit.as_ref()).filter(|lit| lit.shell.has_site_config);
-        let path = lit.map_or_else(|| job.setting.source.clone(), |lit| lit.exec_path());
+        let lit = (job.config.lit.as_ref()).filter(|lit| lit.shell.has_site_config);
+        let path = lit.map_or_else(|| job.config.source.clone(), |lit| lit.exec_path());
         let mut words = vec![
             "harness".to_owned(),
             "run".to_owned(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_model::{Diagnostic, Problem, ProblemKind, nearest};
 use harness_process::{Cut, Status, shell_command};
 use harness_suite::{Suite, Vocabulary};
@@ -61,17 +61,21 @@ pub(crate) fn detect(
 }
 
 /// `any-device-is-NAME` for each feature of each device.
-pub(crate) fn of_any_device(members: &[Arc<Member>]) -> impl Iterator<Item = String> {
-    members
+pub(crate) fn of_any_device(devices: &[Arc<SelectedDevice>]) -> impl Iterator<Item = String> {
+    devices
         .iter()
-        .flat_map(|member| &member.facts.features)
+        .flat_map(|selected| &selected.facts.features)
         .map(|name| format!("any-device-is-{name}"))
 }
 
-pub(crate) fn vocabulary(suite: &Suite, added: &[String], members: &[Arc<Member>]) -> Vocabulary {
+pub(crate) fn vocabulary(
+    suite: &Suite,
+    added: &[String],
+    devices: &[Arc<SelectedDevice>],
+) -> Vocabulary {
     harness_inventory::vocabulary(
         suite.feature_names().chain(added.iter().cloned()),
-        members.iter().map(|member| &*member.device),
+        devices.iter().map(|selected| &*selected.device),
     )
 }
 

@@ -9,14 +9,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use harness_execute::Need;
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_model::{DeviceType, Judgement, Outcome, Problem, ProblemKind, Verdict};
 use harness_plan::{Environment, Job, Target};
 use harness_process::{shell_command, stop};
 
 use crate::engine::{Engine, Task, lock};
 use crate::kernel_log::KernelLog;
-use crate::progress::{Progress, Solitude};
+use crate::progress::{Isolation, Progress};
 
 const RECOVER_LIMIT: Duration = Duration::from_secs(600);
 /// Plain failures with one signature lead to a review the first time, and then every so often.
@@ -57,31 +57,31 @@ impl Failure {
 }
 
 impl Health {
-    pub fn new(members: &[Arc<Member>]) -> Self {
+    pub fn new(devices: &[Arc<SelectedDevice>]) -> Self {
         let watch = Watch {
             failures: HashMap::new(),
             seen: HashMap::new(),
             kernel_log: KernelLog::from_now(),
         };
-        let cards = members.iter().map(|member| member.card).collect();
+        let cards = devices.iter().map(|selected| selected.card).collect();
         Self {
-            lost: vec![OnceLock::new(); members.len()],
+            lost: vec![OnceLock::new(); devices.len()],
             cards,
             watch: Mutex::new(watch),
         }
     }
 
     /// Why these devices cannot be used, if one is lost.
-    pub fn lost(&self, members: &[Arc<Member>]) -> Option<&String> {
-        members
+    pub fn lost(&self, devices: &[Arc<SelectedDevice>]) -> Option<&String> {
+        devices
             .iter()
-            .find_map(|member| self.lost[member.number].get())
+            .find_map(|selected| self.lost[selected.number].get())
     }
 
-    pub fn shares_its_card(&self, member: &Member) -> bool {
+    pub fn shares_its_card(&self, selected: &SelectedDevice) -> bool {
         self.cards
             .iter()
-            .filter(|&&card| card == member.card)
+            .filter(|&&card| card == selected.card)
             .count()
             > 1
     }
@@ -98,8 +98,8 @@ impl Engine<'_, '_> {
         mut judgement: Option<&mut Judgement>,
         started: Instant,
     ) {
-        let members = &progress.job.targets[position].members;
-        let Some(first) = members.first() else { return };
+        let devices = &progress.job.targets[position].devices;
+        let Some(first) = devices.first() else { return };
         let mut watch = lock(&self.health.watch);
         let unexpected = judgement
             .as_mut()
@@ -124,7 +124,7 @@ impl Engine<'_, '_> {
         if !is_suspect && !is_unexpected {
             return;
         }
-        let ran_alone = !matches!(progress.solitude, Solitude::None);
+        let ran_alone = !matches!(progress.isolation, Isolation::None);
         let (job, ended) = (progress.job.clone(), Instant::now());
         let failure = Failure {
             job,
@@ -136,15 +136,15 @@ impl Engine<'_, '_> {
             is_unexpected,
             ran_alone,
         };
-        for member in members.iter() {
-            let failures = watch.failures.entry(member.card).or_default();
+        for selected in devices.iter() {
+            let failures = watch.failures.entry(selected.card).or_default();
             if is_suspect && !failures.iter().any(|earlier| earlier.is_suspect) {
                 let need = Need {
-                    resources: vec![member.card],
+                    resources: vec![selected.card],
                     exclusive: true,
                     alone: false,
                 };
-                self.scheduler.add(0, need, Task::Review(member.card));
+                self.scheduler.add(0, need, Task::Review(selected.card));
             }
             failures.push(failure.clone());
         }
@@ -167,15 +167,17 @@ impl Engine<'_, '_> {
             return;
         };
         let on_card = suspects
-            .flat_map(|failure| failure.target().members.iter())
-            .filter(|member| member.card == card);
-        let devices: BTreeMap<_, _> = on_card.map(|member| (member.number, member)).collect();
+            .flat_map(|failure| failure.target().devices.iter())
+            .filter(|selected| selected.card == card);
+        let devices: BTreeMap<_, _> = on_card
+            .map(|selected| (selected.number, selected))
+            .collect();
         let mut was_unwell = false;
-        for member in devices
+        for selected in devices
             .into_values()
-            .filter(|member| self.health.lost[member.number].get().is_none())
+            .filter(|selected| self.health.lost[selected.number].get().is_none())
         {
-            was_unwell |= self.examine(member, culprit);
+            was_unwell |= self.examine(selected, culprit);
         }
         let is_violent = culprit.outcome != Outcome::Failed && culprit.is_unexpected;
         if stop::is_requested() || !was_unwell && !is_violent {
@@ -184,7 +186,7 @@ impl Engine<'_, '_> {
         let beside = failures.iter().filter(|failure| {
             let is_other = failure.target().number != culprit.target().number;
             // A pair's failure is listed on both cards, and goes with the first.
-            let belongs_here = failure.target().members[0].card == card;
+            let belongs_here = failure.target().devices[0].card == card;
             is_other
                 && belongs_here
                 && failure.is_unexpected
@@ -204,34 +206,34 @@ impl Engine<'_, '_> {
             self.submit(
                 0,
                 failure.job.only(failure.position),
-                Solitude::AfterIncident(if_passed, note),
+                Isolation::AfterIncident(if_passed, note),
             );
         }
     }
 
     /// Returns whether the device was unwell, and gives it up if it still is.
-    fn examine(&self, member: &Arc<Member>, culprit: &Failure) -> bool {
-        let environment = &culprit.job.setting.environment;
+    fn examine(&self, selected: &Arc<SelectedDevice>, culprit: &Failure) -> bool {
+        let environment = &culprit.job.config.environment;
         let check = || {
             self.services
-                .check_health(member, environment, self.limits.health_timeout)
+                .check_health(selected, environment, self.limits.health_timeout)
         };
         let Err(mut symptom) = check() else {
             return false;
         };
-        let (id, suspect) = (&member.device.id, culprit.target().slot.title());
+        let (id, suspect) = (&selected.device.id, culprit.target().slot.title());
         if stop::is_requested() {
             return false;
         }
-        self.services.vacate(member.card);
+        self.services.vacate(selected.card);
         if let Some(command) = &environment.recover {
-            lock(&self.books).note(&format!(
+            lock(&self.recorder).note(&format!(
                 "{id} is unwell after {suspect} ({symptom}); running `{command}`"
             ));
-            let recovery = self.recover(command, member, environment);
+            let recovery = self.recover(command, selected, environment);
             match check() {
                 Ok(()) => {
-                    lock(&self.books).note(&format!("{id} has recovered"));
+                    lock(&self.recorder).note(&format!("{id} has recovered"));
                     return true;
                 }
                 Err(still) => symptom = format!("{still}; `{command}` did not help ({recovery})"),
@@ -245,25 +247,25 @@ impl Engine<'_, '_> {
             .new_lines()
             .iter()
             .for_each(|line| message += &format!("; {line}"));
-        let _ = self.health.lost[member.number]
+        let _ = self.health.lost[selected.number]
             .set(format!("{id} was lost; the first suspect is {suspect}"));
-        let mut books = lock(&self.books);
-        books.note(&message);
-        books.problems.push(Problem::new(
+        let mut recorder = lock(&self.recorder);
+        recorder.note(&message);
+        recorder.problems.push(Problem::new(
             ProblemKind::LostDevice,
-            &member.device.key,
+            &selected.device.key,
             message,
         ));
         true
     }
 
     /// Returns how the command ended.
-    fn recover(&self, line: &str, member: &Member, environment: &Environment) -> String {
+    fn recover(&self, line: &str, selected: &SelectedDevice, environment: &Environment) -> String {
         let mut command = shell_command(line, &environment.root);
         self.services.equip(&mut command, environment);
-        let device = &member.device;
+        let device = &selected.device;
         command
-            .envs(&member.stack.env)
+            .envs(&selected.stack.env)
             .env("HARNESS_DEVICE", device.id.to_string());
         command
             .env("HARNESS_DEVICE_UUID", &device.uuid)

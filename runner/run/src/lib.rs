@@ -1,6 +1,5 @@
 //! The loop over execute, judge and record: retries, health checks and resuming.
 
-mod books;
 mod changes;
 mod engine;
 mod features;
@@ -9,13 +8,14 @@ mod kernel_log;
 pub mod lit_suites;
 mod prepare;
 mod progress;
+mod recorder;
 mod sitting;
 pub mod slurm;
 pub mod stage;
 mod stopped;
 pub mod timings;
 
-pub use books::{Event, Observer};
 pub use changes::unchanged_suite;
-pub use prepare::{Prepared, Request, prepare};
+pub use prepare::{PlanRequest, Prepared, prepare};
+pub use recorder::{Event, Observer};
 pub use sitting::{Limits, Sitting, timestamp};

@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use harness_inventory::{Census, Inventory, Member};
+use harness_inventory::{DeviceFinder, Inventory, SelectedDevice};
 use harness_judge::Expectations;
 use harness_lit::{LitSuite, Loaded, Planner, SyclDevices, stage_param};
 use harness_model::{Diagnostic, text};
 use harness_plan::{Plan, Stage};
 use harness_record::SuiteStamp;
 
-use crate::Request;
+use crate::PlanRequest;
 
 pub(crate) struct LitSuites {
     loaded: Loaded,
     /// The devices that the results are stamped with.
-    stamp: Vec<Arc<Member>>,
+    stamp: Vec<Arc<SelectedDevice>>,
     sycl_devices: SyclDevices,
 }
 
@@ -23,15 +23,15 @@ impl LitSuites {
     /// `None` if there is no such path.
     pub fn load(
         paths: &[PathBuf],
-        request: &Request,
-        census: &mut Census,
+        request: &PlanRequest,
+        finder: &mut DeviceFinder,
     ) -> Result<Option<Self>, Diagnostic> {
         let Some(first) = paths.first() else {
             return Ok(None);
         };
         let stage = request.planning.stage;
         let params = request.lit.params.iter().cloned();
-        let loaded = harness_lit::load(harness_lit::Request {
+        let loaded = harness_lit::load(harness_lit::LoadOptions {
             paths: paths.iter().map(text::embed).collect(),
             features: request.features.clone(),
             params: params.chain(stage.map(stage_param)).collect(),
@@ -48,9 +48,9 @@ impl LitSuites {
         let stamp = if loaded.is_all_sycl() {
             Vec::new()
         } else {
-            stamp(&request.devices, census)?
+            stamp(&request.devices, finder)?
         };
-        let sycl_devices = loaded.sycl_devices(census)?;
+        let sycl_devices = loaded.sycl_devices(finder)?;
         Ok(Some(Self {
             loaded,
             stamp,
@@ -59,7 +59,7 @@ impl LitSuites {
     }
 
     /// What a reader of the results should know.
-    pub fn warnings(&self, request: &Request) -> Vec<String> {
+    pub fn warnings(&self, request: &PlanRequest) -> Vec<String> {
         let builds_by_param = request.planning.stage.is_none()
             && !self.loaded.tests().is_empty()
             && self.loaded.is_in_stage(Stage::Build);
@@ -77,7 +77,7 @@ impl LitSuites {
     /// Adds its suites to `stamps`.
     pub fn plan(
         self,
-        request: &Request,
+        request: &PlanRequest,
         inventory: &Inventory,
         stamps: &mut Vec<SuiteStamp>,
     ) -> Result<Plan, Diagnostic> {
@@ -89,7 +89,7 @@ impl LitSuites {
             .map(read)
             .transpose()?
             .unwrap_or_default();
-        let devices = inventory.members.len();
+        let devices = inventory.devices.len();
         let planner = Planner::new(
             &self.loaded,
             &request.planning,
@@ -124,20 +124,20 @@ impl LitSuites {
 /// Such a suite picks its devices itself and runs each test once, so all that the command line can
 /// do is say which driver that is. Unless it does, nothing is probed.
 fn stamp(
-    request: &harness_inventory::Request,
-    census: &mut Census,
-) -> Result<Vec<Arc<Member>>, Diagnostic> {
+    request: &harness_inventory::DeviceOptions,
+    finder: &mut DeviceFinder,
+) -> Result<Vec<Arc<SelectedDevice>>, Diagnostic> {
     if request.selectors.is_empty() && request.inventory.is_none() && request.stacks.is_none() {
         return Ok(Vec::new());
     }
-    let members = census.devices(None);
-    let differs = |other: &&Arc<Member>| {
-        !other.is_partner_of(&members[0]) || other.device.driver != members[0].device.driver
+    let devices = finder.devices(None);
+    let differs = |other: &&Arc<SelectedDevice>| {
+        !other.is_partner_of(&devices[0]) || other.device.driver != devices[0].device.driver
     };
-    match members.iter().skip(1).find(differs) {
-        None => Ok(members),
+    match devices.iter().skip(1).find(differs) {
+        None => Ok(devices),
         Some(other) => {
-            let [one, other] = [&members[0], other].map(|member| &member.device.id);
+            let [one, other] = [&devices[0], other].map(|selected| &selected.device.id);
             Err(Diagnostic::new(format!(
                 "the results of a suite with lit's configs are stamped with one driver, and {one} and {other} have different ones"
             ))

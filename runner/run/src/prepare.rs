@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use harness_inventory::{Census, Inventory, Lister, Member};
+use harness_inventory::{DeviceFinder, Inventory, Lister, SelectedDevice};
 use harness_judge::Expectations;
 use harness_model::{Diagnostic, Problem, ProblemKind, Test, text};
 use harness_plan::{Environment, Plan, Stage, SuitePlanner};
@@ -16,16 +16,16 @@ use crate::lit_suites::LitSuites;
 use crate::{features, stage};
 
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct PlanRequest {
     pub paths: Vec<PathBuf>,
-    pub devices: harness_inventory::Request,
+    pub devices: harness_inventory::DeviceOptions,
     pub planning: harness_plan::Options,
     pub features: Vec<String>,
     pub required_features: Vec<String>,
     /// Replaces each suite's own folder.
     pub expectations: Option<PathBuf>,
     /// For suites with lit's configs; its paths and features are taken from above.
-    pub lit: harness_lit::Request,
+    pub lit: harness_lit::LoadOptions,
     /// Only find what is wrong with the input: the tests are to run on other machines, so no
     /// device is probed and no feature is detected.
     pub is_rehearsal: bool,
@@ -43,34 +43,34 @@ pub struct Prepared {
 struct Setup {
     found: Found,
     features: BTreeSet<String>,
-    members: Vec<Arc<Member>>,
+    devices: Vec<Arc<SelectedDevice>>,
     vocabulary: Vocabulary,
 }
 
-pub fn prepare(request: &Request) -> Result<Prepared, Diagnostic> {
-    let mut census = Census::new(&request.devices)?;
+pub fn prepare(request: &PlanRequest) -> Result<Prepared, Diagnostic> {
+    let mut finder = DeviceFinder::new(&request.devices)?;
     let discovery = discover(&request.paths)?;
     let suites: Vec<_> = discovery.suites.iter().map(|found| &*found.suite).collect();
     features::check_added(&request.features, &suites)?;
 
     let mut problems = Vec::new();
-    let set_up = |found| Setup::new(found, request, &mut census, &mut problems);
+    let set_up = |found| Setup::new(found, request, &mut finder, &mut problems);
     let setups: Vec<_> = discovery.suites.into_iter().map(set_up).collect();
     let lit = if request.is_rehearsal {
-        census.expect_nothing();
+        finder.expect_nothing();
         // lit's configs are programs, and many of them probe the machine.
         None
     } else {
-        LitSuites::load(&discovery.lit_paths, request, &mut census)?
+        LitSuites::load(&discovery.lit_paths, request, &mut finder)?
     };
-    let mut inventory = census.finish()?;
+    let mut inventory = finder.finish()?;
     inventory.problems.append(&mut problems);
     inventory.warnings.extend(discovery.warnings);
     inventory
         .warnings
         .extend(lit.iter().flat_map(|lit| lit.warnings(request)));
     if request.planning.stage == Some(Stage::Build) {
-        inventory.members.clear();
+        inventory.devices.clear();
         inventory.warnings.push(stage::WARNING.into());
     }
     inventory.problems.extend(
@@ -121,8 +121,8 @@ fn lacking(name: &str, setups: &[Setup], lit: Option<&LitSuites>) -> Option<Prob
 impl Setup {
     fn new(
         found: Found,
-        request: &Request,
-        census: &mut Census,
+        request: &PlanRequest,
+        finder: &mut DeviceFinder,
         problems: &mut Vec<Problem>,
     ) -> Self {
         let suite = &found.suite;
@@ -145,21 +145,21 @@ impl Setup {
             .is_none_or(|requirement| requirement.expression.evaluate(scope).is_true());
         let is_blind = (request.is_rehearsal || request.planning.stage == Some(Stage::Build))
             && request.devices.inventory.is_none();
-        let members = if applies && !is_blind {
-            census.devices(lister(suite))
+        let devices = if applies && !is_blind {
+            finder.devices(lister(suite))
         } else {
             Vec::new()
         };
-        features.extend(features::of_any_device(&members));
+        features.extend(features::of_any_device(&devices));
         Self {
-            vocabulary: features::vocabulary(suite, &request.features, &members),
+            vocabulary: features::vocabulary(suite, &request.features, &devices),
             found,
             features,
-            members,
+            devices,
         }
     }
 
-    fn plan(&self, request: &Request, all: &[Setup]) -> Result<(Plan, SuiteStamp), Diagnostic> {
+    fn plan(&self, request: &PlanRequest, all: &[Setup]) -> Result<(Plan, SuiteStamp), Diagnostic> {
         let suite = &self.found.suite;
         let folder = request
             .expectations
@@ -183,11 +183,11 @@ impl Setup {
             suite,
             features: &self.features,
             vocabulary: &self.vocabulary,
-            members: &self.members,
+            devices: &self.devices,
             expectations: &expectations,
             options: &request.planning,
             environment: Arc::new(environment),
-            sites: Default::default(),
+            placements: Default::default(),
         };
         let plan_file = |file: &TestFile| {
             let source = file.read();

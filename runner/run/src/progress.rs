@@ -12,7 +12,7 @@ const LOG_LIMIT: usize = 1 << 20;
 
 /// Why a job has something to itself.
 #[derive(Clone, Debug, Default)]
-pub(crate) enum Solitude {
+pub(crate) enum Isolation {
     #[default]
     None,
     /// Its device, since it failed beside another test: what a pass then means, and the note for it.
@@ -46,7 +46,7 @@ pub(crate) struct Conclusion {
 pub(crate) struct Progress {
     pub job: Arc<Job>,
     pub execution: Execution,
-    pub solitude: Solitude,
+    pub isolation: Isolation,
     tallies: Vec<Tally>,
     /// The targets for the next pass through the job.
     again: Vec<usize>,
@@ -56,12 +56,12 @@ pub(crate) struct Progress {
 }
 
 impl Progress {
-    pub fn new(job: Arc<Job>, solitude: Solitude) -> Self {
+    pub fn new(job: Arc<Job>, isolation: Isolation) -> Self {
         Self {
             execution: Execution::new(job.clone(), 0..job.targets.len()),
             tallies: vec![Tally::default(); job.targets.len()],
             job,
-            solitude,
+            isolation,
             again: Vec::new(),
             keeps_files: false,
             has_evidence: false,
@@ -76,16 +76,16 @@ impl Progress {
         let is_foreseen =
             || judge(&tally.retries, Tries::Retry, &target.expected).verdict == Verdict::XFail;
         let may_retry = matches!(outcome, Outcome::Failed | Outcome::Crashed)
-            && tally.retries.len() <= self.job.setting.retries as usize;
+            && tally.retries.len() <= self.job.config.retries as usize;
         // lit retries a failure even if it is expected.
-        if may_retry && (self.job.setting.lit.is_some() || !is_foreseen()) {
+        if may_retry && (self.job.config.lit.is_some() || !is_foreseen()) {
             self.keeps_files = true;
         } else if tally.rounds.len() + 1 < repeat
             && !matches!(outcome, Outcome::CouldNotRun | Outcome::NotRun)
         {
             tally.end_round();
         } else {
-            let mut conclusion = std::mem::take(tally).conclude(target, &self.solitude);
+            let mut conclusion = std::mem::take(tally).conclude(target, &self.isolation);
             self.execution.hand_over(&mut conclusion.judgement);
             self.has_evidence |= conclusion.judgement.verdict.is_unexpected();
             return Some(conclusion);
@@ -139,7 +139,7 @@ impl Tally {
         self.retried += self.retries.drain(..).len() as u32;
     }
 
-    fn conclude(mut self, target: &Target, solitude: &Solitude) -> Conclusion {
+    fn conclude(mut self, target: &Target, isolation: &Isolation) -> Conclusion {
         let mut judgement = if self.rounds.is_empty() {
             judge(&self.retries, Tries::Retry, &target.expected)
         } else {
@@ -163,15 +163,15 @@ impl Tally {
             }
         }
         self.notes.extend(target.notes.iter().cloned());
-        match solitude {
-            Solitude::None => {}
-            Solitude::AfterIncident(if_passed, note) => {
+        match isolation {
+            Isolation::None => {}
+            Isolation::AfterIncident(if_passed, note) => {
                 if judgement.verdict == Verdict::Pass {
                     (judgement.verdict, judgement.reason) = (*if_passed, note.clone());
                 }
                 self.notes.push(note.clone());
             }
-            Solitude::AfterDeaths => self
+            Isolation::AfterDeaths => self
                 .notes
                 .push("it ran alone, since the run died twice while it ran".into()),
         }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use harness_execute::{Scheduler, Services};
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_model::{
     Counts, DeviceType, Diagnostic, Judgement, Problem, ProblemKind, Slot, TestResult, Verdict,
 };
@@ -15,17 +15,17 @@ use harness_plan::{Plan, Timings};
 use harness_process::{node_name, stop};
 use harness_record::{Header, Journal, Part, Record};
 
-use crate::books::Books;
 use crate::changes::{refusal, refuse_changes};
 use crate::engine::{Engine, lock};
 use crate::health::Health;
-use crate::progress::Solitude;
+use crate::progress::Isolation;
+use crate::recorder::Recorder;
 use crate::{Observer, stopped};
 
 /// How many tests share a GPU unless told otherwise.
 const GPU_JOBS: usize = 1;
 /// A test that was running at this many deaths of the runner runs alone; at one more, never again.
-const DEATHS_BEFORE_SOLITUDE: u32 = 2;
+const DEATHS_BEFORE_ISOLATION: u32 = 2;
 
 #[derive(Clone, Debug)]
 pub struct Limits {
@@ -51,7 +51,7 @@ pub struct Sitting {
     part: Part,
     results: Vec<TestResult>,
     plan: Plan,
-    members: Vec<Arc<Member>>,
+    devices: Vec<Arc<SelectedDevice>>,
 }
 
 impl Sitting {
@@ -60,7 +60,7 @@ impl Sitting {
         folder: &Path,
         header: Header,
         mut plan: Plan,
-        members: Vec<Arc<Member>>,
+        devices: Vec<Arc<SelectedDevice>>,
     ) -> io::Result<Self> {
         let header = Header {
             planned: plan.slots.len(),
@@ -86,7 +86,7 @@ impl Sitting {
             },
             results,
             plan,
-            members,
+            devices,
         })
     }
 
@@ -97,7 +97,7 @@ impl Sitting {
         mut record: Record,
         now: &Header,
         mut plan: Plan,
-        members: Vec<Arc<Member>>,
+        devices: Vec<Arc<SelectedDevice>>,
     ) -> Result<Self, Diagnostic> {
         let part = record.parts.remove(0);
         refuse_changes(&part.header, now)?;
@@ -128,7 +128,7 @@ impl Sitting {
         let is_deadly = |number: &usize| {
             part.deaths
                 .get(number)
-                .is_some_and(|&deaths| deaths > DEATHS_BEFORE_SOLITUDE)
+                .is_some_and(|&deaths| deaths > DEATHS_BEFORE_ISOLATION)
         };
         plan.renumber(|planned| numbers[planned].filter(|number| !is_deadly(number)));
         let reason = "the run died three times while this test ran, the last time with it alone";
@@ -143,7 +143,7 @@ impl Sitting {
             part,
             results: record.results,
             plan,
-            members,
+            devices,
         })
     }
 
@@ -172,10 +172,10 @@ impl Sitting {
             mut part,
             results,
             plan,
-            members,
+            devices,
         } = self;
         let max_failures = limits.max_failures.map(|most| most + counts.unexpected());
-        let mut books = Books {
+        let mut recorder = Recorder {
             journal,
             results,
             problems: Vec::new(),
@@ -185,20 +185,20 @@ impl Sitting {
             node: node_name().into(),
         };
         if limits.sync {
-            let synced = books.journal.make_durable();
-            books.check(synced);
+            let synced = recorder.journal.make_durable();
+            recorder.check(synced);
         }
         plan.settled
             .into_iter()
-            .for_each(|(number, judgement)| books.enter(number, judgement, ""));
-        books.flush();
+            .for_each(|(number, judgement)| recorder.enter(number, judgement, ""));
+        recorder.flush();
 
-        let capacity = |member: &Arc<Member>| match member.device.kind {
+        let capacity = |selected: &Arc<SelectedDevice>| match selected.device.kind {
             DeviceType::Cpu => limits.device_jobs.unwrap_or(limits.jobs),
             _ => limits.device_jobs.unwrap_or(GPU_JOBS),
         };
-        let mut capacities: Vec<_> = members.iter().map(capacity).collect();
-        for group in plan.jobs.iter().filter_map(|job| job.setting.group()) {
+        let mut capacities: Vec<_> = devices.iter().map(capacity).collect();
+        for group in plan.jobs.iter().filter_map(|job| job.config.group()) {
             capacities.resize(capacities.len().max(group.resource + 1), 0);
             capacities[group.resource] = group.size;
         }
@@ -206,8 +206,8 @@ impl Sitting {
             scheduler: Scheduler::new(capacities),
             services,
             limits,
-            health: Health::new(&members),
-            books: Mutex::new(books),
+            health: Health::new(&devices),
+            recorder: Mutex::new(recorder),
             second_opinions: Mutex::default(),
         };
         let threads = limits.jobs.min(plan.jobs.len());
@@ -228,15 +228,15 @@ impl Sitting {
             engine.submit(
                 rank,
                 job,
-                if deaths >= Some(&DEATHS_BEFORE_SOLITUDE) {
-                    Solitude::AfterDeaths
+                if deaths >= Some(&DEATHS_BEFORE_ISOLATION) {
+                    Isolation::AfterDeaths
                 } else {
-                    Solitude::None
+                    Isolation::None
                 },
             );
         }
         if let Err(error) = work(&engine, threads) {
-            lock(&engine.books).stop(Problem::new(
+            lock(&engine.recorder).stop(Problem::new(
                 ProblemKind::Runner,
                 "threads",
                 format!("cannot start the jobs: {error}"),
@@ -244,30 +244,30 @@ impl Sitting {
         }
         services.dismiss_workers();
 
-        let mut books = engine
-            .books
+        let mut recorder = engine
+            .recorder
             .into_inner()
             .unwrap_or_else(std::sync::PoisonError::into_inner);
-        if books
+        if recorder
             .results
             .iter()
             .all(|result| result.judgement.verdict != Verdict::Skipped)
         {
-            books
+            recorder
                 .problems
                 .retain(|problem| problem.kind != ProblemKind::Stopped);
         } else if let Some(limit) = limits.max_time.filter(|_| stop::is_deadline()) {
-            books.stop(stopped::by_max_time(limit));
+            recorder.stop(stopped::by_max_time(limit));
         } else if let Some(signal) = stop::signal() {
-            books.stop(stopped::by_signal(signal));
+            recorder.stop(stopped::by_signal(signal));
         }
         let seconds = started.elapsed().as_secs_f64();
-        let ended = books.journal.end(seconds, &books.problems);
-        books.check(ended);
+        let ended = recorder.journal.end(seconds, &recorder.problems);
+        recorder.check(ended);
         part.seconds += seconds;
         part.in_flight.clear();
-        Record::explain_skips(&mut books.results, &books.problems);
-        Record::of(part, books.results, books.problems)
+        Record::explain_skips(&mut recorder.results, &recorder.problems);
+        Record::of(part, recorder.results, recorder.problems)
     }
 }
 

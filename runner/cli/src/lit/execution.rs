@@ -39,7 +39,7 @@ pub fn execute(
     let numbers: HashMap<_, _> = plan.slots.iter().map(identity).zip(0..).collect();
     let mut retries = vec![0; selected.len()];
     for job in &plan.jobs {
-        retries[job.targets[0].number] = job.setting.retries;
+        retries[job.targets[0].number] = job.config.retries;
     }
     let mut results = vec![LitResult::new(LitCode::excluded()); loaded.tests().len()];
     for &(position, _) in selected {

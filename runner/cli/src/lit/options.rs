@@ -336,12 +336,12 @@ impl Options {
         self.execution.timeout.map(Duration::from_secs)
     }
 
-    pub fn request(&self) -> harness_lit::Request {
+    pub fn request(&self) -> harness_lit::LoadOptions {
         let execution = &self.execution;
         let absolute =
             |folder: &PathBuf| text::embed(std::path::absolute(folder).unwrap_or(folder.clone()));
         let order = self.selection.order.to_possible_value();
-        harness_lit::Request {
+        harness_lit::LoadOptions {
             paths: self.paths.iter().map(text::embed).collect(),
             shares_stdout: true,
             search_path: execution.path.iter().map(absolute).collect(),

@@ -129,10 +129,10 @@ impl Shell<'_> {
             .devices
             .iter()
             .take(1)
-            .flat_map(|member| &member.stack.env);
+            .flat_map(|selected| &selected.stack.env);
         (self
             .services
-            .variables(&self.setting.environment)
+            .variables(&self.config.environment)
             .into_iter())
         .chain(of_stack.map(|(name, value)| (name.into(), value.into())))
         .map(|(name, value)| (name, Some(value)))

@@ -17,7 +17,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use harness_plan::{Command, Members, Setting};
+use harness_plan::{Command, JobConfig, SelectedDevices};
 use harness_process::{Capture, Clipped, Cut, Family, Status};
 pub use syntax::{Join, Line, Redirect, Simple, Word, parse};
 
@@ -101,9 +101,9 @@ impl Ended {
 /// Runs the lines of one step.
 pub(crate) struct Shell<'a> {
     services: &'a Services,
-    setting: &'a Setting,
+    config: &'a JobConfig,
     /// The devices that the step has leased.
-    devices: &'a Members,
+    devices: &'a SelectedDevices,
     state: &'a mut State,
     scratch: &'a mut Scratch,
     family: &'a mut Family,
@@ -120,8 +120,8 @@ pub(crate) struct Shell<'a> {
 impl<'a> Shell<'a> {
     pub fn new(
         services: &'a Services,
-        setting: &'a Setting,
-        devices: &'a Members,
+        config: &'a JobConfig,
+        devices: &'a SelectedDevices,
         state: &'a mut State,
         scratch: &'a mut Scratch,
         family: &'a mut Family,
@@ -129,7 +129,7 @@ impl<'a> Shell<'a> {
     ) -> Self {
         Self {
             services,
-            setting,
+            config,
             devices,
             state,
             scratch,

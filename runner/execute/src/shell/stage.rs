@@ -128,16 +128,17 @@ impl Shell<'_> {
         let is_changed = invocation.starts_empty
             || !invocation.changes.is_empty()
             || !self.state.changes.is_empty();
-        let leased = line
-            .devices
-            .iter()
-            .map(|id| self.devices.iter().find(|member| member.device.id == *id));
-        let members = leased.collect::<Option<Vec<_>>>().unwrap_or_default();
-        if is_changed || members.is_empty() || line.plants != self.services.plants {
+        let leased = line.devices.iter().map(|id| {
+            self.devices
+                .iter()
+                .find(|selected| selected.device.id == *id)
+        });
+        let devices = leased.collect::<Option<Vec<_>>>().unwrap_or_default();
+        if is_changed || devices.is_empty() || line.plants != self.services.plants {
             return Ok(None);
         }
-        let indices = members.iter().map(|member| {
-            let address = member.required_address().map_err(Halt::Broken);
+        let indices = devices.iter().map(|selected| {
+            let address = selected.required_address().map_err(Halt::Broken);
             address.map(|address| address.index)
         });
         let request = Request {
@@ -146,13 +147,13 @@ impl Shell<'_> {
             arguments: line.rest.into(),
             directory: (verb == Verb::Launch).then(|| embed(&self.state.cwd)),
         };
-        let environment = &self.setting.environment;
+        let environment = &self.config.environment;
         let mut worker = match (!self.isolate)
-            .then(|| self.services.workers.take(members[0], environment))
+            .then(|| self.services.workers.take(devices[0], environment))
             .flatten()
         {
             Some(worker) => Box::new(worker),
-            None => Box::new(Worker::start(self.services, members[0], environment)?),
+            None => Box::new(Worker::start(self.services, devices[0], environment)?),
         };
         if matches!(
             streams,

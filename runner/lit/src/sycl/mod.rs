@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::sync::Arc;
 
-use harness_inventory::{Census, Lister, Member, NamedDevice};
+use harness_inventory::{DeviceFinder, Lister, NamedDevice, SelectedDevice};
 use harness_model::{Diagnostic, Judgement, Place, Slot, Test, Verdict, text};
-use harness_plan::{Folder, Job, Members, Plan, Stage};
+use harness_plan::{Folder, Job, Plan, SelectedDevices, Stage};
 use serde::Deserialize;
 
 use crate::condition::evaluate;
@@ -52,7 +52,7 @@ pub(crate) enum Answer {
 }
 
 /// The selected devices, by their names in `sycl_devices`.
-pub type SyclDevices = BTreeMap<String, Arc<Member>>;
+pub type SyclDevices = BTreeMap<String, Arc<SelectedDevice>>;
 
 fn mode_of(stage: Stage) -> &'static str {
     match stage {
@@ -84,7 +84,7 @@ impl Loaded {
     }
 
     /// Finds the devices of `sycl_devices` with the suite's own `sycl-ls`.
-    pub fn sycl_devices(&self, census: &mut Census) -> Result<SyclDevices, Diagnostic> {
+    pub fn sycl_devices(&self, finder: &mut DeviceFinder) -> Result<SyclDevices, Diagnostic> {
         let mut wanted = BTreeMap::new();
         let mut lister = None;
         for config in &self.listing.configs {
@@ -102,9 +102,9 @@ impl Loaded {
             return Ok(SyclDevices::new());
         };
         let (names, wanted): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
-        let found = names.into_iter().zip(census.named(lister, &wanted)?);
+        let found = names.into_iter().zip(finder.named(lister, &wanted)?);
         Ok(found
-            .filter_map(|(name, member)| Some((name.clone(), member?)))
+            .filter_map(|(name, selected)| Some((name.clone(), selected?)))
             .collect())
     }
 
@@ -157,13 +157,13 @@ impl Planner<'_> {
         });
         let (mut targets, mut scripts, mut most_retries) = (Vec::new(), Vec::new(), 0);
         for (device, answer) in sycl.devices.iter().zip(answers) {
-            let Some(member) = self.sycl_devices.get(&device.name) else {
+            let Some(selected) = self.sycl_devices.get(&device.name) else {
                 continue;
             };
             let slot = Slot {
                 test: test.clone(),
                 case: None,
-                devices: [member.device.clone()].into(),
+                devices: [selected.device.clone()].into(),
             };
             let not_run =
                 |verdict, reason: &str| Judgement::not_run(verdict, reason.replace('\n', " "));
@@ -193,8 +193,8 @@ impl Planner<'_> {
                     retries,
                 } => {
                     let xfail = is_xfail.then(|| xfail_line(subject, &source, device));
-                    let members: Members = [member.clone()].into();
-                    if let Some(target) = self.enter(subject, slot, members, xfail, plan) {
+                    let devices: SelectedDevices = [selected.clone()].into();
+                    if let Some(target) = self.enter(subject, slot, devices, xfail, plan) {
                         let line = |(text, uses_device): &(String, bool)| Line {
                             command: command_of(text),
                             uses_device: *uses_device,
@@ -207,13 +207,13 @@ impl Planner<'_> {
             }
         }
         if !targets.is_empty() {
-            let members = |&target: &usize| targets[target].members[0].clone();
+            let device_of = |&target: &usize| targets[target].devices[0].clone();
             let steps = steps(&scripts)
                 .into_iter()
-                .map(|step| step.on(members))
+                .map(|step| step.on(device_of))
                 .collect();
             plan.jobs.push(Job {
-                setting: self.setting(subject, most_retries, None),
+                config: self.job_config(subject, most_retries, None),
                 scratch: Folder::new(&self.options.scratch, &test),
                 targets,
                 steps,

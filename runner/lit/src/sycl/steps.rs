@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use harness_inventory::Member;
+use harness_inventory::SelectedDevice;
 use harness_plan::{Command, Step};
 use regex::Regex;
 
@@ -26,10 +26,10 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub fn on(self, member_of: impl Fn(&usize) -> Arc<Member>) -> Step {
+    pub fn on(self, device_of: impl Fn(&usize) -> Arc<SelectedDevice>) -> Step {
         let leasing = self.targets.iter().filter(|_| self.uses_devices);
         Step {
-            devices: leasing.map(member_of).collect(),
+            devices: leasing.map(device_of).collect(),
             commands: self.commands,
             targets: self.targets,
             is_branch: false,
@@ -118,7 +118,7 @@ fn gather<K: PartialEq>(
     for target in targets {
         let key = key(&target);
         match groups.iter_mut().find(|(other, _)| *other == key) {
-            Some((_, members)) => members.push(target),
+            Some((_, devices)) => devices.push(target),
             None => groups.push((key, vec![target])),
         }
     }

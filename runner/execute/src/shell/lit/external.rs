@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use harness_model::text::{embed, quote, to_os};
-use harness_plan::{Command, LitSetting};
+use harness_plan::{Command, LitDialect};
 use harness_process::Status;
 
 use super::{Stop, broken, replace_readfiles, title};
@@ -16,7 +16,7 @@ use crate::shell::{Ended, Shell};
 impl Shell<'_> {
     pub(super) fn run_external(
         &mut self,
-        test: &LitSetting,
+        test: &LitDialect,
         shell: &Path,
         commands: &[Command],
     ) -> (usize, Ended) {
@@ -42,7 +42,7 @@ impl Shell<'_> {
 
     fn run_script(
         &mut self,
-        test: &LitSetting,
+        test: &LitDialect,
         shell: &Path,
         commands: &[Command],
     ) -> Result<Ended, Stop> {

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use harness_plan::{Command, LitSetting};
+use harness_plan::{Command, LitDialect};
 use harness_process::{Cut, Status};
 
 use super::{Ended, Halt, Shell};
@@ -66,7 +66,7 @@ impl Stop {
 
 impl Shell<'_> {
     /// Runs a step's commands. Tells how they ended, and on which line if they failed.
-    pub(crate) fn run_lit(&mut self, test: &LitSetting, commands: &[Command]) -> (usize, Ended) {
+    pub(crate) fn run_lit(&mut self, test: &LitDialect, commands: &[Command]) -> (usize, Ended) {
         let (line, ended) = match (self.begin(test), &test.shell.external) {
             (Err(stop), _) => (0, stop.ended()),
             (Ok(()), Some(shell)) => self.run_external(test, shell, commands),
@@ -77,7 +77,7 @@ impl Shell<'_> {
             Ok(status) => format!("Exit Code: {}\n", code(*status)),
             Err(Halt::Broken(cause)) => format!("{cause}\n"),
             Err(_) => {
-                let limit = self.setting.timeout.unwrap_or_default().as_secs_f64();
+                let limit = self.config.timeout.unwrap_or_default().as_secs_f64();
                 format!("Exit Code: -9\nTimeout: Reached timeout of {limit} seconds\n")
             }
         };
@@ -87,7 +87,7 @@ impl Shell<'_> {
         (line, ended)
     }
 
-    fn begin(&mut self, test: &LitSetting) -> Result<(), Stop> {
+    fn begin(&mut self, test: &LitDialect) -> Result<(), Stop> {
         if std::mem::replace(&mut self.state.lit.has_begun, true) {
             return Ok(());
         }
@@ -96,7 +96,7 @@ impl Shell<'_> {
             fs::create_dir_all(output)
                 .map_err(|error| broken(format!("cannot make {}: {error}", output.display())))?;
         }
-        let environment = &self.setting.environment;
+        let environment = &self.config.environment;
         let mut variables = environment.variables.clone();
         variables.extend(self.services.lit_variables(&test.shell, environment)?);
         variables.insert("LIT_CURRENT_TESTCASE".into(), test.full_name.clone());
@@ -105,7 +105,7 @@ impl Shell<'_> {
         Ok(())
     }
 
-    fn run_internal(&mut self, test: &LitSetting, commands: &[Command]) -> (usize, Ended) {
+    fn run_internal(&mut self, test: &LitDialect, commands: &[Command]) -> (usize, Ended) {
         let mut lines = Vec::with_capacity(commands.len());
         for command in commands {
             match syntax::parse(&command.text) {
@@ -131,7 +131,7 @@ impl Shell<'_> {
         (0, Ended::new(Ok(Status::SUCCESS)))
     }
 
-    fn run_line(&mut self, test: &LitSetting, line: &Line) -> Result<Ended, Stop> {
+    fn run_line(&mut self, test: &LitDialect, line: &Line) -> Result<Ended, Stop> {
         if line
             .iter()
             .any(|(before, _)| *before == Operator::Background)

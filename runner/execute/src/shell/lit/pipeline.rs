@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use harness_model::text::{quote, to_os};
-use harness_plan::LitSetting;
+use harness_plan::LitDialect;
 use harness_process::{Cut, Status};
 
 use super::builtins::{self, set_variables};
@@ -47,7 +47,7 @@ impl Unwrapped {
 impl Shell<'_> {
     pub(super) fn lit_pipeline(
         &mut self,
-        test: &LitSetting,
+        test: &LitDialect,
         pipeline: &[Simple],
     ) -> Result<Ended, Stop> {
         let (mut started, mut commands) = (Vec::new(), Vec::new());

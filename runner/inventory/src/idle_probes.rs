@@ -11,9 +11,9 @@ use harness_process::Idler;
 
 /// The default is closed, and keeps nothing. Clones share their probes.
 #[derive(Clone, Default)]
-pub struct Standby(Arc<Mutex<Option<Vec<Idler>>>>);
+pub struct IdleProbes(Arc<Mutex<Option<Vec<Idler>>>>);
 
-impl Standby {
+impl IdleProbes {
     pub fn open() -> Self {
         Self(Arc::new(Mutex::new(Some(Vec::new()))))
     }
@@ -38,8 +38,8 @@ impl Standby {
     }
 }
 
-impl fmt::Debug for Standby {
+impl fmt::Debug for IdleProbes {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("Standby")
+        f.write_str("IdleProbes")
     }
 }

@@ -9,12 +9,12 @@ use harness_process::shell_command;
 
 use crate::probe::Prober;
 use crate::readers::{self, Reading};
-use crate::{Address, Selection, Stack, Standby};
+use crate::{Address, IdleProbes, Selection, Stack};
 
 pub(crate) const SELECTOR: &str = "ONEAPI_DEVICE_SELECTOR";
 
 #[derive(Debug)]
-pub struct Member {
+pub struct SelectedDevice {
     /// Its position among the run's devices.
     pub number: usize,
     /// The same for all entries that are one physical device: the first one's `number`.
@@ -30,17 +30,17 @@ pub struct Member {
     pub(crate) prober: Arc<Prober>,
 }
 
-impl Member {
+impl SelectedDevice {
     /// The probes of its run that have stayed.
-    pub fn standby(&self) -> &Standby {
-        &self.prober.standby
+    pub fn idle_probes(&self) -> &IdleProbes {
+        &self.prober.idle_probes
     }
 
     /// Whether one process can use both devices together.
     pub fn is_partner_of(&self, other: &Self) -> bool {
         let (first, second) = (&self.device, &other.device);
         let [ours, theirs] =
-            [self, other].map(|member| member.probed.as_ref().map(|address| &address.driver));
+            [self, other].map(|selected| selected.probed.as_ref().map(|address| &address.driver));
         first.id.stack == second.id.stack
             && first.id.backend == second.id.backend
             && first.platform == second.platform
@@ -54,7 +54,7 @@ impl Member {
             .or_else(|| self.matched.get_or_init(|| self.find_among_ours()).as_ref())
     }
 
-    /// As [`Member::address`], for work that cannot do without one.
+    /// As [`SelectedDevice::address`], for work that cannot do without one.
     pub fn required_address(&self) -> Result<&Address, String> {
         let id = &self.device.id;
         self.address()

@@ -22,7 +22,7 @@ pub enum Event<'a> {
 
 pub type Observer<'a> = &'a mut (dyn FnMut(Event) + Send);
 
-pub(crate) struct Books<'a> {
+pub(crate) struct Recorder<'a> {
     pub journal: Journal,
     /// One for each slot; SKIPPED with no reason until it has one.
     pub results: Vec<TestResult>,
@@ -34,13 +34,13 @@ pub(crate) struct Books<'a> {
     pub node: std::sync::Arc<str>,
 }
 
-impl Books<'_> {
+impl Recorder<'_> {
     pub fn start(&mut self, slots: impl IntoIterator<Item = usize>) {
         let written = self.journal.start(slots);
         self.check(written);
     }
 
-    /// Enters a result, which is on disk after [`Books::flush`].
+    /// Enters a result, which is on disk after [`Recorder::flush`].
     pub fn enter(&mut self, number: usize, mut judgement: Judgement, log: &str) {
         let is_plain = matches!(judgement.verdict, Verdict::Pass | Verdict::Unsupported);
         let written = self

@@ -10,17 +10,17 @@ use harness_model::{
 };
 use harness_suite::FILE_LIMIT;
 
-use crate::member::SELECTOR;
 use crate::probe::Prober;
 use crate::readers::{self, Reading};
-use crate::{Address, Lister, Member, Selection, Stack, grant};
+use crate::selected::SELECTOR;
+use crate::{Address, Lister, SelectedDevice, Selection, Stack, grant};
 
 const HOST_ONLY: &str = "no real device was found, so the built-in host devices stand in; \
     a pass on them says nothing about a GPU";
 
 /// The options that choose devices.
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct DeviceOptions {
     pub selectors: Vec<String>,
     pub inventory: Option<PathBuf>,
     pub stacks: Option<PathBuf>,
@@ -32,8 +32,8 @@ pub struct Request {
 
 #[derive(Debug, Default)]
 pub struct Inventory {
-    /// The selected devices of all suites, by `Member::number`.
-    pub members: Vec<Arc<Member>>,
+    /// The selected devices of all suites, by `SelectedDevice::number`.
+    pub devices: Vec<Arc<SelectedDevice>>,
     pub problems: Vec<Problem>,
     pub warnings: Vec<String>,
     /// Why drivers have no device, and what they printed.
@@ -60,7 +60,7 @@ pub struct NamedDevice {
 type Found = Vec<(Device, Option<Address>)>;
 
 /// Gathers an [`Inventory`]. Each source of devices is asked once, and only if a suite needs it.
-pub struct Census {
+pub struct DeviceFinder {
     selection: Selection,
     stacks: Vec<Arc<Stack>>,
     prober: Arc<Prober>,
@@ -69,13 +69,13 @@ pub struct Census {
     granted_gpus: Option<usize>,
     /// All that was found, selected or not.
     seen: Vec<Device>,
-    sources: Vec<(Option<Lister>, Vec<Arc<Member>>)>,
+    sources: Vec<(Option<Lister>, Vec<Arc<SelectedDevice>>)>,
     inventory: Inventory,
 }
 
-impl Census {
-    /// Reads the request's files, and probes nothing yet.
-    pub fn new(request: &Request) -> Result<Self, Diagnostic> {
+impl DeviceFinder {
+    /// Reads the options's files, and probes nothing yet.
+    pub fn new(options: &DeviceOptions) -> Result<Self, Diagnostic> {
         let mut inventory = Inventory::default();
         let mut read = |path: &PathBuf| {
             let reading = read_inventory(path)?;
@@ -84,9 +84,9 @@ impl Census {
                 .extend(reading.warnings.iter().map(Diagnostic::to_string));
             Ok::<_, Diagnostic>(reading.devices)
         };
-        let from_file = request.inventory.as_ref().map(&mut read).transpose()?;
-        let expected = request.expected.as_ref().map(&mut read).transpose()?;
-        if let Some(path) = request
+        let from_file = options.inventory.as_ref().map(&mut read).transpose()?;
+        let expected = options.expected.as_ref().map(&mut read).transpose()?;
+        if let Some(path) = options
             .expected
             .as_ref()
             .filter(|_| expected.as_ref().is_some_and(Vec::is_empty))
@@ -97,15 +97,15 @@ impl Census {
             )));
         }
         Ok(Self {
-            selection: Selection::parse(&request.selectors)?,
-            stacks: Stack::load(request.stacks.as_deref())?
+            selection: Selection::parse(&options.selectors)?,
+            stacks: Stack::load(options.stacks.as_deref())?
                 .into_iter()
                 .map(Arc::new)
                 .collect(),
-            prober: Arc::new(request.prober.clone()),
+            prober: Arc::new(options.prober.clone()),
             from_file,
             expected: expected.unwrap_or_default(),
-            granted_gpus: request.granted_gpus,
+            granted_gpus: options.granted_gpus,
             seen: Vec::new(),
             sources: Vec::new(),
             inventory,
@@ -113,10 +113,10 @@ impl Census {
     }
 
     /// The selected devices for a suite: from `--inventory`, else its own command, else our probes.
-    pub fn devices(&mut self, lister: Option<Lister>) -> Vec<Arc<Member>> {
+    pub fn devices(&mut self, lister: Option<Lister>) -> Vec<Arc<SelectedDevice>> {
         let lister = lister.filter(|_| self.from_file.is_none());
-        if let Some((_, members)) = self.sources.iter().find(|(source, _)| *source == lister) {
-            return members.clone();
+        if let Some((_, devices)) = self.sources.iter().find(|(source, _)| *source == lister) {
+            return devices.clone();
         }
         let found = match (&self.from_file, &lister) {
             (Some(devices), _) => self.keep_granted(self.in_each_stack(devices)),
@@ -126,9 +126,9 @@ impl Census {
             }
             (None, None) => self.probe(),
         };
-        let members = self.admit(found, lister.clone().map(Arc::new));
-        self.sources.push((lister, members.clone()));
-        members
+        let devices = self.admit(found, lister.clone().map(Arc::new));
+        self.sources.push((lister, devices.clone()));
+        devices
     }
 
     /// For a suite that runs its programs in an environment of its own, each time on the first
@@ -137,7 +137,7 @@ impl Census {
         &mut self,
         mut lister: Lister,
         wanted: &[NamedDevice],
-    ) -> Result<Vec<Option<Arc<Member>>>, Diagnostic> {
+    ) -> Result<Vec<Option<Arc<SelectedDevice>>>, Diagnostic> {
         if self.stacks.iter().any(|stack| stack.name.is_some()) {
             return Err(Diagnostic::new(
                 "--stacks cannot change the drivers of a suite whose config finds its devices",
@@ -179,19 +179,19 @@ impl Census {
                 ..Stack::default()
             })
         }));
-        let members = self.admit(
+        let devices = self.admit(
             found,
             self.from_file.is_none().then(|| Arc::new(lister.clone())),
         );
         self.stacks.truncate(1);
-        let member = |id: &Option<_>| {
-            members
+        let with_id = |id: &Option<_>| {
+            devices
                 .iter()
-                .find(|member| Some(&member.device.id) == id.as_ref())
+                .find(|selected| Some(&selected.device.id) == id.as_ref())
                 .cloned()
         };
-        let by_name = ids.iter().map(member).collect();
-        self.sources.push((Some(lister), members));
+        let by_name = ids.iter().map(with_id).collect();
+        self.sources.push((Some(lister), devices));
         Ok(by_name)
     }
 
@@ -315,24 +315,24 @@ impl Census {
         found
     }
 
-    fn admit(&mut self, found: Found, lister: Option<Arc<Lister>>) -> Vec<Arc<Member>> {
-        let (mut devices, addresses): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        assign_keys(&mut devices);
-        self.seen.extend(devices.iter().cloned());
-        let members = &mut self.inventory.members;
-        let first = members.len();
-        for (device, probed) in devices.into_iter().zip(addresses) {
+    fn admit(&mut self, found: Found, lister: Option<Arc<Lister>>) -> Vec<Arc<SelectedDevice>> {
+        let (mut found, addresses): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        assign_keys(&mut found);
+        self.seen.extend(found.iter().cloned());
+        let devices = &mut self.inventory.devices;
+        let first = devices.len();
+        for (device, probed) in found.into_iter().zip(addresses) {
             if self.selection.is_empty() || self.selection.selects(&device) {
-                let twin = members
+                let twin = devices
                     .iter()
-                    .find(|member| member.device.same_card(&device));
+                    .find(|selected| selected.device.same_card(&device));
                 let stack = self
                     .stacks
                     .iter()
                     .find(|stack| stack.name == device.id.stack);
-                members.push(Arc::new(Member {
-                    number: members.len(),
-                    card: twin.map_or(members.len(), |twin| twin.card),
+                devices.push(Arc::new(SelectedDevice {
+                    number: devices.len(),
+                    card: twin.map_or(devices.len(), |twin| twin.card),
                     facts: DeviceFacts::of(&device),
                     stack: stack.cloned().unwrap_or_default(),
                     device: Arc::new(device),
@@ -343,7 +343,7 @@ impl Census {
                 }));
             }
         }
-        members[first..].to_vec()
+        devices[first..].to_vec()
     }
 
     /// Drops `--expect-devices`, which would have this machine probed.
@@ -382,7 +382,12 @@ impl Census {
     }
 
     fn absences(&self) -> Vec<Problem> {
-        let selected = || self.inventory.members.iter().map(|member| &*member.device);
+        let selected = || {
+            self.inventory
+                .devices
+                .iter()
+                .map(|selected| &*selected.device)
+        };
         let unmatched = self
             .selection
             .positive()

@@ -1,0 +1,86 @@
+//! Where a test can run: a device, a pair or a group, with the words that stand for it.
+
+use std::sync::Arc;
+
+use harness_inventory::{SelectedDevice, run_environment};
+use harness_model::{Device, text};
+use harness_suite::{DeviceWords, Devices};
+
+use crate::SelectedDevices;
+
+#[derive(Debug, Default)]
+pub struct Placement {
+    pub devices: SelectedDevices,
+    /// The same devices as a result names them.
+    pub stamp: Arc<[Arc<Device>]>,
+    pub words: DeviceWords,
+}
+
+impl Placement {
+    /// `options` are those that `harness check` needs besides `--device`.
+    pub fn new(devices: Vec<Arc<SelectedDevice>>, options: &[String]) -> Self {
+        let ids: Vec<_> = devices
+            .iter()
+            .map(|selected| selected.device.id.to_string())
+            .collect();
+        let variables = run_environment(&devices)
+            .into_iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        let words = DeviceWords {
+            run: command_line(["env".to_owned()].into_iter().chain(variables)),
+            options: command_line(
+                ["--device".to_owned(), ids[0].clone()]
+                    .into_iter()
+                    .chain(options.iter().cloned()),
+            ),
+            device: ids[0].clone(),
+            peer: ids[1..].join(","),
+        };
+        let stamp = devices
+            .iter()
+            .map(|selected| selected.device.clone())
+            .collect();
+        Self {
+            devices: devices.into(),
+            stamp,
+            words,
+        }
+    }
+
+    /// One for each result of a test. A device with no partner stands alone.
+    pub(crate) fn all(
+        devices: &[Arc<SelectedDevice>],
+        wanted: Devices,
+        options: &[String],
+    ) -> Vec<Self> {
+        let mut placements = Vec::new();
+        for selected in devices {
+            let is_partner = |other: &&Arc<SelectedDevice>| {
+                other.number != selected.number && selected.is_partner_of(other)
+            };
+            let partners: Vec<_> = devices.iter().filter(is_partner).cloned().collect();
+            let with = |others: &[Arc<SelectedDevice>]| {
+                Self::new([std::slice::from_ref(selected), others].concat(), options)
+            };
+            match wanted {
+                Devices::Pairs if !partners.is_empty() => {
+                    placements.extend(partners.chunks(1).map(with))
+                }
+                Devices::All
+                    if partners
+                        .first()
+                        .is_some_and(|first| first.number < selected.number) => {}
+                Devices::All => placements.push(with(&partners)),
+                _ => placements.push(with(&[])),
+            }
+        }
+        placements
+    }
+}
+
+fn command_line(words: impl Iterator<Item = String>) -> String {
+    words
+        .map(|word| text::quote(&word))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
