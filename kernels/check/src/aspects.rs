@@ -135,7 +135,7 @@ impl Check for AspectWorks {
             Atomic64 => &|fixture| atomics(Bits::Wide, Scope::WorkGroup, None).run(fixture),
             OnlineCompiler => &compile,
             QueueProfiling => &|fixture| {
-                profiling::Order {
+                profiling::TimestampOrder {
                     command: Timed::Kernel,
                     context: Contexts::Own,
                 }

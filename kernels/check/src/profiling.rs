@@ -130,7 +130,7 @@ impl Timed {
 
 /// Time commands on the device and on each peer, and verify the order of their timestamps
 #[derive(clap::Args)]
-pub struct Order {
+pub struct TimestampOrder {
     /// What to time
     #[arg(long, default_value = "kernel")]
     pub command: Timed,
@@ -139,7 +139,7 @@ pub struct Order {
     pub context: Contexts,
 }
 
-impl Check for Order {
+impl Check for TimestampOrder {
     fn run(&self, fixture: &mut Fixture) -> Result<String, Failure> {
         let (backend, queues) = (fixture.backend(), profiling_queues(fixture, self.context)?);
         let commands = on_each(&queues, |_, queue| self.command.command(fixture, queue))?;
@@ -301,7 +301,7 @@ fn compare_clocks(
 
 /// Ask for timestamps from queues that do not profile, and verify that the promised error comes
 #[derive(clap::Args)]
-pub struct Off {
+pub struct ProfilingOff {
     /// What to ask about
     #[arg(long, default_value = "kernel")]
     command: Timed,
@@ -310,7 +310,7 @@ pub struct Off {
     context: Contexts,
 }
 
-impl Check for Off {
+impl Check for ProfilingOff {
     fn run(&self, fixture: &mut Fixture) -> Result<String, Failure> {
         let backend = fixture.backend();
         let promised = backend.promises(fixture.device()).profiling_off_error;

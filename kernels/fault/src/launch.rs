@@ -3,18 +3,19 @@
 //! A kernel's code is never changed. What a wrong one would leave behind is brought about from
 //! outside, in the arguments whose declared type or name says what they are.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use harness_backend::{
     Arg, Command, Error, Event, Launch, Memory, MemoryKind, Order, Queue, Result, Scope,
 };
 use harness_source::Parameter;
 
-use super::held::Work;
-use super::unwell::hang;
-use super::wrapper::Faulty;
-use super::{Fault, refuse};
+use crate::catalogue::Fault;
+use crate::plant::{Target, hang, refuse};
 
 /// What a peer's memory held when a kernel first had it as this argument.
-pub struct StaleCopy {
+struct StaleCopy {
     original: Memory,
     reader: (usize, usize),
     copy: Memory,
@@ -27,19 +28,42 @@ struct Snapshot<'a> {
     bytes: Vec<u8>,
 }
 
-impl Faulty {
-    pub fn launch(&self, queue: &Queue, launch: &Launch, order: Order) -> Result<Option<Event>> {
-        let has = |fault| self.has(fault, queue.device());
+pub struct LaunchFaults {
+    stale: RefCell<Vec<StaleCopy>>,
+    /// New contents for whole allocations, which are written when the queue is next used.
+    late_writes: RefCell<Vec<(Queue, Memory, Vec<u8>)>>,
+    // The fields above hold resources of the back end, so they are dropped before it.
+    target: Rc<Target>,
+}
+
+impl LaunchFaults {
+    pub fn new(target: Rc<Target>) -> Self {
+        Self {
+            stale: RefCell::default(),
+            late_writes: RefCell::default(),
+            target,
+        }
+    }
+
+    pub fn write_late(&self, queue: &Queue) -> Result<()> {
+        let mut writes = self.late_writes.borrow_mut();
+        let mut due = writes.extract_if(.., |write| write.0 == *queue);
+        due.try_for_each(|(_, memory, bytes)| self.target.inner.write(queue, &memory.at(0), &bytes))
+    }
+
+    /// Submits a launch, or what a fault makes of it.
+    pub fn submit(&self, queue: &Queue, launch: &Launch, order: Order) -> Result<Option<Event>> {
+        let has = |fault| self.target.has(fault, queue.device());
         refuse_wrongly(&has, queue, launch)?;
         let Some(mut launch) = alter(&has, launch.clone()) else {
-            return self.inner.submit(queue, &Command::Marker, order);
+            return self.target.inner.submit(queue, &Command::Marker, order);
         };
         if has(Fault::PeerStaleRead) {
             self.read_stale(queue, &mut launch)?;
         }
         if has(Fault::RangeRepeatsGroup) && launch.range.len() == 3 && !launch.range.contains(&0) {
             let again = Command::Launch(first_group(&launch));
-            self.inner.submit(
+            self.target.inner.submit(
                 queue,
                 &again,
                 Order {
@@ -50,11 +74,12 @@ impl Faulty {
         }
         let before = self.snapshots(queue, &launch, order)?;
         let event = match self
+            .target
             .inner
             .submit(queue, &Command::Launch(launch.clone()), order)
         {
             Err(Error::Driver { .. }) if has(Fault::RangeErrorSwallowed) => {
-                self.inner.submit(queue, &Command::Marker, order)
+                self.target.inner.submit(queue, &Command::Marker, order)
             }
             submitted => submitted,
         }?;
@@ -64,7 +89,7 @@ impl Faulty {
 
     fn contents(&self, queue: &Queue, memory: &Memory) -> Result<Vec<u8>> {
         let mut bytes = vec![0; memory.size()];
-        self.inner.read(queue, &memory.at(0), &mut bytes)?;
+        self.target.inner.read(queue, &memory.at(0), &mut bytes)?;
         Ok(bytes)
     }
 
@@ -79,13 +104,14 @@ impl Faulty {
             if let Some(seen) = seen {
                 *memory = seen.copy.clone();
             } else if is_a_peers(queue, memory) {
-                let copy = self.inner.allocate(
+                let copy = self.target.inner.allocate(
                     queue.context(),
                     queue.device(),
                     memory.kind(),
                     memory.size(),
                 )?;
-                self.inner
+                self.target
+                    .inner
                     .write(queue, &copy.at(0), &self.contents(queue, memory)?)?;
                 stale.push(StaleCopy {
                     original: memory.clone(),
@@ -104,7 +130,7 @@ impl Faulty {
         launch: &'a Launch,
         order: Order,
     ) -> Result<Vec<Snapshot<'a>>> {
-        let has = |fault| self.has(fault, queue.device());
+        let has = |fault| self.target.has(fault, queue.device());
         let mut snapshots = Vec::new();
         for (index, arg) in launch.args.iter().enumerate() {
             let Arg::Memory(memory) = arg else { continue };
@@ -120,7 +146,7 @@ impl Faulty {
                 order
                     .after
                     .iter()
-                    .try_for_each(|event| self.inner.wait(event))?;
+                    .try_for_each(|event| self.target.inner.wait(event))?;
                 let bytes = self.contents(queue, memory)?;
                 snapshots.push(Snapshot {
                     memory,
@@ -133,13 +159,13 @@ impl Faulty {
     }
 
     fn works_on_a_copy(&self, queue: &Queue, launch: &Launch, type_name: &str) -> bool {
-        self.has(Fault::AtomicScope, queue.device())
+        self.target.has(Fault::AtomicScope, queue.device())
             && type_name.starts_with("atomic_")
             && has_scope(launch, Scope::System)
     }
 
     fn spoil(&self, queue: &Queue, launch: &Launch, before: Vec<Snapshot>) -> Result<()> {
-        let has = |fault| self.has(fault, queue.device());
+        let has = |fault| self.target.has(fault, queue.device());
         let mut flip = has(Fault::ResultBit);
         for Snapshot {
             memory,
@@ -156,13 +182,15 @@ impl Faulty {
                 new[changed - changed % element_size(type_name)] ^= 1;
             }
             if self.works_on_a_copy(queue, launch, type_name) {
-                self.hold(
-                    queue,
-                    Work::Overwrite(memory.clone(), std::mem::replace(&mut new, old)),
+                let late = (
+                    queue.clone(),
+                    memory.clone(),
+                    std::mem::replace(&mut new, old),
                 );
+                self.late_writes.borrow_mut().push(late);
             }
-            self.inner.write(queue, &memory.at(0), &new)?;
-            self.inner.finish(queue)?;
+            self.target.inner.write(queue, &memory.at(0), &new)?;
+            self.target.inner.finish(queue)?;
         }
         Ok(())
     }

@@ -2,53 +2,52 @@
 
 use harness_backend::{Command, Event, MemoryKind, Order, Pitched, Queue, Result};
 
-use super::wrapper::Faulty;
-use super::{Fault, refuse};
+use crate::catalogue::Fault;
+use crate::plant::{Target, refuse};
 
 /// What SYCL's runtime made of an answer that it did not know.
 pub fn unregistered_pointer<T>() -> Result<T> {
     refuse("get_pointer_type", "PI_ERROR_INVALID_MEM_OBJECT", -38)
 }
 
-impl Faulty {
-    pub fn transfer(
-        &self,
-        queue: &Queue,
-        command: &Command,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        let has = |fault| self.has(fault, queue.device());
-        // What the API does not promise stays unsupported.
-        self.inner.route(queue, command)?;
-        refuse_wrongly(&has, command)?;
-        if let Command::Copy2d {
-            src,
-            dst,
-            width,
-            height,
-        } = command
-            && has(Fault::Copy2dPaddingByte)
-            && *height > 1
-            && dst.pitch > *width
-        {
-            let padding = dst.start.memory.at(dst.start.offset + width);
-            let stray = Command::Copy {
-                src: src.start.clone(),
-                dst: padding,
-                size: 1,
-            };
-            self.inner.submit(
-                queue,
-                &stray,
-                Order {
-                    event: false,
-                    ..order
-                },
-            )?;
-        }
-        let altered = alter(&has, command.clone()).unwrap_or(Command::Marker);
-        self.inner.submit(queue, &altered, order)
+/// Submits a copy or a fill, or what a fault makes of it.
+pub fn submit(
+    target: &Target,
+    queue: &Queue,
+    command: &Command,
+    order: Order,
+) -> Result<Option<Event>> {
+    let has = |fault| target.has(fault, queue.device());
+    // What the API does not promise stays unsupported.
+    target.inner.route(queue, command)?;
+    refuse_wrongly(&has, command)?;
+    if let Command::Copy2d {
+        src,
+        dst,
+        width,
+        height,
+    } = command
+        && has(Fault::Copy2dPaddingByte)
+        && *height > 1
+        && dst.pitch > *width
+    {
+        let padding = dst.start.memory.at(dst.start.offset + width);
+        let stray = Command::Copy {
+            src: src.start.clone(),
+            dst: padding,
+            size: 1,
+        };
+        target.inner.submit(
+            queue,
+            &stray,
+            Order {
+                event: false,
+                ..order
+            },
+        )?;
     }
+    let altered = alter(&has, command.clone()).unwrap_or(Command::Marker);
+    target.inner.submit(queue, &altered, order)
 }
 
 fn refuse_wrongly(has: &dyn Fn(Fault) -> bool, command: &Command) -> Result<()> {

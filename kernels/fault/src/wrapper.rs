@@ -1,6 +1,7 @@
 //! The back end with faults. It forwards everything, and plants here what needs only a line or two.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+use std::rc::Rc;
 
 use harness_backend::{
     Abilities, Address, Admitted, Aspect, Backend, Clocks, Command, Context, DeviceClock, Error,
@@ -9,104 +10,80 @@ use harness_backend::{
 };
 use harness_source::{Language, Source};
 
-use super::held::Held;
-use super::launch::StaleCopy;
-use super::{Fault, Plant, refuse};
+use crate::catalogue::Fault;
+use crate::driver::DriverFaults;
+use crate::order::OrderFaults;
+use crate::plant::{Target, refuse};
+use crate::transfer::unregistered_pointer;
 
 const OFFERED: &str = "an ability is offered only if the inner back end has it";
 const HOUR_NS: u64 = 3_600_000_000_000;
 
-pub(super) struct Faulty {
-    // These hold resources of `inner`, so they come before it.
-    pub held: RefCell<Vec<Held>>,
-    pub stale: RefCell<Vec<StaleCopy>>,
-    pub copies: Cell<u64>,
-    pub copies_2d: Cell<u64>,
-    pub lost: RefCell<Vec<usize>>,
+pub struct Faulty {
+    driver: DriverFaults,
+    order: OrderFaults,
     first_profiled: Cell<Option<usize>>,
-    plants: Vec<Plant>,
-    pub inner: Box<dyn Backend>,
+    target: Rc<Target>,
 }
 
 impl Faulty {
-    pub fn new(inner: Box<dyn Backend>, plants: Vec<Plant>) -> Self {
+    pub fn new(target: Target) -> Self {
+        let target = Rc::new(target);
         Self {
-            held: RefCell::default(),
-            stale: RefCell::default(),
-            copies: Cell::default(),
-            copies_2d: Cell::default(),
-            lost: RefCell::default(),
+            driver: DriverFaults::new(target.clone()),
+            order: OrderFaults::new(target.clone()),
             first_profiled: Cell::default(),
-            plants,
-            inner,
-        }
-    }
-
-    pub fn has(&self, fault: Fault, device: usize) -> bool {
-        let here = |plant: &Plant| plant.fault == fault && plant.device.is_none_or(|d| d == device);
-        self.plants.iter().any(here)
-    }
-
-    /// Submits a command now, with the faults that change what it does.
-    pub fn carry_out(
-        &self,
-        queue: &Queue,
-        command: &Command,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        match command {
-            Command::Launch(launch) => self.launch(queue, launch, order),
-            _ => self.transfer(queue, command, order),
+            target,
         }
     }
 }
 
 impl Backend for Faulty {
     fn device_count(&self) -> usize {
-        self.inner.device_count()
+        self.target.inner.device_count()
     }
 
     fn identity(&self, device: usize) -> Result<Identity> {
-        self.inner.identity(device)
+        self.target.inner.identity(device)
     }
 
     fn aspect(&self, device: usize, aspect: Aspect) -> Result<bool> {
-        if aspect == Aspect::Image && self.has(Fault::AspectQueryAborts, device) {
+        if aspect == Aspect::Image && self.target.has(Fault::AspectQueryAborts, device) {
             println!("warning: the query for sRGB images is not implemented");
             std::process::abort();
         }
-        if aspect == Aspect::Fp16 && self.has(Fault::Fp16FalseClaim, device) {
+        if aspect == Aspect::Fp16 && self.target.has(Fault::Fp16FalseClaim, device) {
             return Ok(true);
         }
-        self.inner.aspect(device, aspect)
+        self.target.inner.aspect(device, aspect)
     }
 
     fn limit(&self, device: usize, limit: Limit) -> Result<Option<u64>> {
-        self.inner.limit(device, limit)
+        self.target.inner.limit(device, limit)
     }
 
     fn sub_group_sizes(&self, device: usize) -> Result<Vec<u64>> {
-        self.inner.sub_group_sizes(device)
+        self.target.inner.sub_group_sizes(device)
     }
 
     fn atomic_scope(&self, device: usize, kind: MemoryKind) -> Result<Option<Scope>> {
-        self.inner.atomic_scope(device, kind)
+        self.target.inner.atomic_scope(device, kind)
     }
 
     fn promises(&self, device: usize) -> Promises {
-        self.inner.promises(device)
+        self.target.inner.promises(device)
     }
 
     fn peering(&self, device: usize, peer: usize) -> Result<Peering> {
-        self.inner.peering(device, peer)
+        self.target.inner.peering(device, peer)
     }
 
     fn can_build(&self, device: usize, language: Language) -> Result<()> {
-        self.inner.can_build(device, language)
+        self.target.inner.can_build(device, language)
     }
 
     fn abilities(&self) -> Abilities<'_> {
-        let inner = self.inner.abilities();
+        let inner = self.target.inner.abilities();
         Abilities {
             clock: inner.clock.and(Some(self)),
             sub_buffers: inner.sub_buffers.and(Some(self)),
@@ -116,21 +93,21 @@ impl Backend for Faulty {
     fn context(&self, devices: &[usize]) -> Result<Context> {
         devices
             .iter()
-            .try_for_each(|&device| self.require_present(device))?;
-        self.inner.context(devices)
+            .try_for_each(|&device| self.driver.require_present(device))?;
+        self.target.inner.context(devices)
     }
 
     fn enable_peer(&self, context: &Context, peer: &Context) -> Result<()> {
-        self.inner.enable_peer(context, peer)
+        self.target.inner.enable_peer(context, peer)
     }
 
     fn queue(&self, context: &Context, device: usize, profiling: bool) -> Result<Queue> {
-        self.require_present(device)?;
+        self.driver.require_present(device)?;
         if profiling && self.first_profiled.get().is_none() {
             self.first_profiled.set(Some(device));
         }
-        let profiling = profiling || self.has(Fault::ProfilingAlwaysOn, device);
-        self.inner.queue(context, device, profiling)
+        let profiling = profiling || self.target.has(Fault::ProfilingAlwaysOn, device);
+        self.target.inner.queue(context, device, profiling)
     }
 
     fn allocate(
@@ -140,15 +117,15 @@ impl Backend for Faulty {
         kind: MemoryKind,
         size: usize,
     ) -> Result<Memory> {
-        self.require_present(device)?;
-        self.inner.allocate(context, device, kind, size)
+        self.driver.require_present(device)?;
+        self.target.inner.allocate(context, device, kind, size)
     }
 
     fn pointer_info(&self, context: &Context, place: &Address) -> Result<PointerInfo> {
-        let has = |fault| self.has(fault, place.memory.device());
-        let mut info = self.inner.pointer_info(context, place)?;
+        let has = |fault| self.target.has(fault, place.memory.device());
+        let mut info = self.target.inner.pointer_info(context, place)?;
         if info.kind == MemoryKind::Plain && has(Fault::PointerQueryPlain) {
-            return super::transfer::unregistered_pointer();
+            return unregistered_pointer();
         }
         if info.kind == MemoryKind::Shared && has(Fault::PointerQueryKind) {
             info.kind = MemoryKind::Host;
@@ -160,15 +137,15 @@ impl Backend for Faulty {
     }
 
     fn write(&self, queue: &Queue, to: &Address, bytes: &[u8]) -> Result<()> {
-        self.require_present(queue.device())?;
-        self.release(queue)?;
-        self.inner.write(queue, to, bytes)
+        self.driver.require_present(queue.device())?;
+        self.order.release(queue)?;
+        self.target.inner.write(queue, to, bytes)
     }
 
     fn read(&self, queue: &Queue, from: &Address, bytes: &mut [u8]) -> Result<()> {
-        self.require_present(queue.device())?;
-        self.release(queue)?;
-        self.inner.read(queue, from, bytes)
+        self.driver.require_present(queue.device())?;
+        self.order.release(queue)?;
+        self.target.inner.read(queue, from, bytes)
     }
 
     fn build(&self, context: &Context, device: usize, source: &Source) -> Result<Program> {
@@ -177,54 +154,54 @@ impl Backend for Faulty {
                 .portable_text()
                 .is_some_and(|text| text.contains("cl_khr_fp16"))
         };
-        if self.has(Fault::Fp16FalseClaim, device) && uses_half() {
+        if self.target.has(Fault::Fp16FalseClaim, device) && uses_half() {
             let log = "error: declaring variable of type 'half' is not allowed".into();
             return Err(Error::Build { log });
         }
-        self.inner.build(context, device, source)
+        self.target.inner.build(context, device, source)
     }
 
     fn kernel(&self, program: &Program, name: &str) -> Result<Kernel> {
-        self.inner.kernel(program, name)
+        self.target.inner.kernel(program, name)
     }
 
     fn native_call(&self, queue: &Queue, command: &Command) -> Result<Option<&'static str>> {
-        self.inner.native_call(queue, command)
+        self.target.inner.native_call(queue, command)
     }
 
     fn issue(&self, admitted: Admitted) -> Result<Option<Event>> {
-        self.inner.issue(admitted)
+        self.target.inner.issue(admitted)
     }
 
     fn submit(&self, queue: &Queue, command: &Command, order: Order) -> Result<Option<Event>> {
-        self.misbehave(queue.device(), command)?;
-        self.release(queue)?;
-        self.submit_or_hold(queue, command, order)
+        self.driver.misbehave(queue.device(), command)?;
+        self.order.release(queue)?;
+        self.order.submit_or_hold(queue, command, order)
     }
 
     fn flush(&self, queue: &Queue) -> Result<()> {
-        self.inner.flush(queue)
+        self.target.inner.flush(queue)
     }
 
     fn finish(&self, queue: &Queue) -> Result<()> {
-        self.release(queue)?;
-        self.inner.finish(queue)
+        self.order.release(queue)?;
+        self.target.inner.finish(queue)
     }
 
     fn wait(&self, event: &Event) -> Result<()> {
-        self.release_kernel_of(event)?;
-        self.inner.wait(event)
+        self.order.release_kernel_of(event)?;
+        self.target.inner.wait(event)
     }
 
     fn is_complete(&self, event: &Event) -> Result<bool> {
-        self.release_kernel_of(event)?;
-        self.inner.is_complete(event)
+        self.order.release_kernel_of(event)?;
+        self.target.inner.is_complete(event)
     }
 
     fn timestamps(&self, event: &Event) -> Result<Timestamps> {
         let device = event.queue().device();
-        let has = |fault| self.has(fault, device);
-        let mut times = self.inner.timestamps(event)?;
+        let has = |fault| self.target.has(fault, device);
+        let mut times = self.target.inner.timestamps(event)?;
         if has(Fault::ProfilingSecondDevice) && self.first_profiled.get() != Some(device) {
             return refuse("hipEventElapsedTime", "hipErrorInvalidHandle", 400);
         }
@@ -243,10 +220,10 @@ impl Backend for Faulty {
 
 impl DeviceClock for Faulty {
     fn clocks(&self, device: usize) -> Result<Option<Clocks>> {
-        let inner = self.inner.abilities().clock;
+        let inner = self.target.inner.abilities().clock;
         let mut clocks = inner.expect(OFFERED).clocks(device)?;
         if let Some(clocks) = &mut clocks
-            && self.has(Fault::ClockOffset, device)
+            && self.target.has(Fault::ClockOffset, device)
         {
             clocks.device += HOUR_NS;
         }
@@ -256,7 +233,7 @@ impl DeviceClock for Faulty {
 
 impl SubBuffers for Faulty {
     fn sub_buffer(&self, buffer: &Memory, origin: usize, size: usize) -> Result<Memory> {
-        let inner = self.inner.abilities().sub_buffers;
+        let inner = self.target.inner.abilities().sub_buffers;
         inner.expect(OFFERED).sub_buffer(buffer, origin, size)
     }
 }

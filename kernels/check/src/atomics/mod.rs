@@ -5,7 +5,7 @@ mod model;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use model::Operation;
-use model::{Contest, Effort, STEP, operand};
+use model::{Contribution, STEP, Workload, operand};
 
 use harness_backend::{Aspect, Command, Event, HostView, Launch, MemoryKind, Queue, Scope};
 use harness_source::bundled;
@@ -76,23 +76,23 @@ impl Check for Atomics {
         let owner = &queues[queues.len() - 1];
         let cells = vec![self.operation.start(); (layout.items / layout.team) as usize];
         let cells = Numbers::new(fixture, owner, kind, self.width(), &cells)?;
-        let efforts = self.contend(fixture, &queues, layout, &cells)?;
-        let contest = Contest {
+        let contributions = self.contend(fixture, &queues, layout, &cells)?;
+        let workload = Workload {
             operation: self.operation,
             bits: self.bits as u32,
             team: layout.team,
             rounds: self.rounds.into(),
         };
         let scope = self.scope;
-        for (efforts, found) in efforts.iter().zip(cells.get()?) {
-            if let Some(why) = contest.objection(efforts, found) {
+        for (contributions, found) in contributions.iter().zip(cells.get()?) {
+            if let Some(why) = workload.objection(contributions, found) {
                 return Err(Failure::Wrong(format!("at {scope} scope, {why}")));
             }
         }
-        let count: u64 = efforts
+        let count: u64 = contributions
             .iter()
             .flatten()
-            .map(|effort| effort.operations.end - effort.operations.start)
+            .map(|contribution| contribution.operations.end - contribution.operations.start)
             .sum();
         Ok(format!(
             "{count} operations on {kind} memory were atomic at {scope} scope"
@@ -196,7 +196,7 @@ impl Atomics {
         queues: &[Queue],
         layout: Layout,
         cells: &Numbers,
-    ) -> Result<Vec<Vec<Effort>>, Failure> {
+    ) -> Result<Vec<Vec<Contribution>>, Failure> {
         let backend = fixture.backend();
         let prepare = |queue| self.prepare(fixture, queue, layout, cells);
         let parties = queues.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
@@ -205,7 +205,7 @@ impl Atomics {
             events.push(backend.enqueue_after(queue, command, &[])?);
             backend.flush(queue)?;
         }
-        let mut efforts: Vec<Vec<_>> = (0..layout.items / layout.team)
+        let mut contributions: Vec<Vec<_>> = (0..layout.items / layout.team)
             .map(|_| Vec::new())
             .collect();
         if let Some(view) = cells
@@ -213,20 +213,20 @@ impl Atomics {
             .host_view()
             .filter(|_| self.scope == Scope::System)
         {
-            efforts[0].push(self.contend_as_host(fixture, view, &events[0])?);
+            contributions[0].push(self.contend_as_host(fixture, view, &events[0])?);
         }
         let per_team = layout.team * u64::from(self.rounds);
         for (_, seen) in parties {
             for (team, seen) in seen.get()?.chunks(layout.team as usize).enumerate() {
                 let first = team as u64 * per_team;
                 let seen = seen.iter().copied().fold(0, u64::wrapping_add);
-                efforts[team].push(Effort {
+                contributions[team].push(Contribution {
                     operations: first..first + per_team,
                     seen,
                 });
             }
         }
-        Ok(efforts)
+        Ok(contributions)
     }
 
     /// A queue's launch, and where its items say what they saw.
@@ -271,7 +271,7 @@ impl Atomics {
         fixture: &Fixture,
         cells: HostView,
         kernel: &Event,
-    ) -> Result<Effort, Failure> {
+    ) -> Result<Contribution, Failure> {
         macro_rules! apply {
             ($cell:expr, $number:expr, $type:ty) => {
                 match self.operation {
@@ -298,7 +298,7 @@ impl Atomics {
             }
             done += HOST_BATCH;
         }
-        Ok(Effort {
+        Ok(Contribution {
             operations: 0..done,
             seen,
         })

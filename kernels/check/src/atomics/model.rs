@@ -36,14 +36,14 @@ pub fn operand(number: u64) -> u64 {
 }
 
 /// What one party, a team of items or the host, did to a cell.
-pub struct Effort {
+pub struct Contribution {
     /// The numbers of its operations.
     pub operations: Range<u64>,
     /// The values that it got back, its surprises or its successes, added up.
     pub seen: u64,
 }
 
-pub struct Contest {
+pub struct Workload {
     pub operation: Operation,
     pub bits: u32,
     /// The items that share a cell.
@@ -51,22 +51,24 @@ pub struct Contest {
     pub rounds: u64,
 }
 
-impl Contest {
-    /// Why a cell cannot hold `found` after these efforts, if it cannot.
-    pub fn objection(&self, efforts: &[Effort], found: u64) -> Option<String> {
+impl Workload {
+    /// Why a cell cannot hold `found` after these contributions, if it cannot.
+    pub fn objection(&self, contributions: &[Contribution], found: u64) -> Option<String> {
         use Operation::*;
         let mask = u64::MAX >> (64 - self.bits);
         let start = self.operation.start() & mask;
-        let count: u64 = efforts
+        let count: u64 = contributions
             .iter()
-            .map(|effort| effort.operations.end - effort.operations.start)
+            .map(|contribution| contribution.operations.end - contribution.operations.start)
             .sum();
-        let seen = efforts
+        let seen = contributions
             .iter()
-            .map(|effort| effort.seen)
+            .map(|contribution| contribution.seen)
             .fold(0, u64::wrapping_add)
             & mask;
-        let numbers = efforts.iter().flat_map(|effort| effort.operations.clone());
+        let numbers = contributions
+            .iter()
+            .flat_map(|contribution| contribution.operations.clone());
         let operands = numbers.map(|number| operand(number) & mask);
         let step = if self.operation == Sub {
             STEP.wrapping_neg()
@@ -120,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_right_total_does_not_excuse_a_repeated_old_value() {
-        let contest = Contest {
+        let workload = Workload {
             operation: Operation::Add,
             bits: 32,
             team: 3,
@@ -128,8 +130,8 @@ mod tests {
         };
         let objection = |old: [u32; 3], found| {
             let seen = old.into_iter().fold(0, u32::wrapping_add).into();
-            contest.objection(
-                &[Effort {
+            workload.objection(
+                &[Contribution {
                     operations: 0..3,
                     seen,
                 }],

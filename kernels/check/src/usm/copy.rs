@@ -3,7 +3,7 @@
 use harness_backend::MemoryKind;
 
 use super::positive;
-use super::transfer::{Manner, Transfer};
+use super::transfer::{Transfer, TransferOptions};
 use crate::region::{self, Region, Shape};
 use crate::{Check, Failure, Fixture};
 
@@ -16,7 +16,7 @@ pub struct Copy {
     #[arg(long, value_parser = positive())]
     size: usize,
     #[command(flatten)]
-    manner: Manner,
+    options: TransferOptions,
 }
 
 /// Copy pitched rows, and verify them, the padding between them and the guards around them
@@ -40,7 +40,7 @@ pub struct Copy2d {
     #[arg(long, value_name = "BYTES", value_parser = positive())]
     element_size: Option<usize>,
     #[command(flatten)]
-    manner: Manner,
+    options: TransferOptions,
 }
 
 #[derive(clap::Args)]
@@ -64,7 +64,7 @@ impl Check for Copy {
     fn run(&self, fixture: &mut Fixture) -> Result<String, Failure> {
         let line = |offset: Option<usize>| Shape::line(offset.unwrap_or(0), self.size);
         let shapes = [line(self.ends.src_offset), line(self.ends.dst_offset)];
-        self.ends.copy(fixture, shapes, self.manner)
+        self.ends.copy(fixture, shapes, self.options)
     }
 }
 
@@ -79,7 +79,7 @@ impl Check for Copy2d {
         };
         let src = shape(self.ends.src_offset, self.src_pitch);
         let dst = shape(self.ends.dst_offset, self.dst_pitch);
-        self.ends.copy(fixture, [src, dst], self.manner)
+        self.ends.copy(fixture, [src, dst], self.options)
     }
 }
 
@@ -88,19 +88,19 @@ impl Ends {
         &self,
         fixture: &mut Fixture,
         [from, to]: [Shape; 2],
-        manner: Manner,
+        options: TransferOptions,
     ) -> Result<String, Failure> {
         let (queue, seed) = (fixture.queue(fixture.device())?, fixture.serial());
         let data = |size| region::data(seed, size);
         let background = |size| region::background(seed, size);
-        let src = Region::new(fixture, &queue, self.src, from, manner.exact, data)?;
-        let dst = Region::new(fixture, &queue, self.dst, to, manner.exact, background)?;
+        let src = Region::new(fixture, &queue, self.src, from, options.exact, data)?;
+        let dst = Region::new(fixture, &queue, self.dst, to, options.exact, background)?;
         Transfer {
             command: dst.copy_from(&src),
             src: Some(src),
             dst,
         }
-        .run(fixture, &queue, manner, |dst, src| {
+        .run(fixture, &queue, options, |dst, src| {
             dst.expect_rows_of(src.expect("a copy has a source"));
         })
     }

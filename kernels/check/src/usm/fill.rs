@@ -3,7 +3,7 @@
 use harness_backend::{Command, MAX_PATTERN, MemoryKind};
 
 use super::positive;
-use super::transfer::{Manner, Transfer};
+use super::transfer::{Transfer, TransferOptions};
 use crate::region::{self, Region, Shape};
 use crate::{Check, Failure, Fixture};
 
@@ -16,7 +16,7 @@ pub struct Fill {
     #[arg(long, value_parser = positive())]
     count: usize,
     #[command(flatten)]
-    manner: Manner,
+    options: TransferOptions,
 }
 
 /// Fill pitched rows, and verify them, the padding between them and the guards around them
@@ -34,7 +34,7 @@ pub struct Fill2d {
     #[arg(long)]
     pitch: Option<usize>,
     #[command(flatten)]
-    manner: Manner,
+    options: TransferOptions,
 }
 
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ struct Target {
 
 impl Check for Fill {
     fn run(&self, fixture: &mut Fixture) -> Result<String, Failure> {
-        self.target.fill(fixture, self.count, 1, None, self.manner)
+        self.target.fill(fixture, self.count, 1, None, self.options)
     }
 }
 
@@ -64,7 +64,7 @@ impl Check for Fill2d {
     fn run(&self, fixture: &mut Fixture) -> Result<String, Failure> {
         let pitch = self.pitch.unwrap_or(self.width);
         self.target
-            .fill(fixture, self.width, self.height, Some(pitch), self.manner)
+            .fill(fixture, self.width, self.height, Some(pitch), self.options)
     }
 }
 
@@ -75,7 +75,7 @@ impl Target {
         count: usize,
         height: usize,
         pitch: Option<usize>,
-        manner: Manner,
+        options: TransferOptions,
     ) -> Result<String, Failure> {
         let (queue, seed) = (fixture.queue(fixture.device())?, fixture.serial());
         let bytes = |patterns: usize| patterns.saturating_mul(self.pattern_size);
@@ -87,7 +87,7 @@ impl Target {
             pitch: pitch.map(bytes),
         };
         let background = |size| self.background(seed, size);
-        let dst = Region::new(fixture, &queue, self.dst, shape, manner.exact, background)?;
+        let dst = Region::new(fixture, &queue, self.dst, shape, options.exact, background)?;
         let pattern = self.pattern(seed);
         let row = pattern.repeat(count);
         let command = match pitch {
@@ -108,7 +108,7 @@ impl Target {
             src: None,
             dst,
         }
-        .run(fixture, &queue, manner, |dst, _| {
+        .run(fixture, &queue, options, |dst, _| {
             (0..height).for_each(|index| dst.row_mut(index).copy_from_slice(&row));
         })
     }

@@ -12,7 +12,7 @@ const DELAY_ROUNDS: u32 = 400_000;
 // The flags that all of them have. A doc comment here would replace each check's own help.
 #[derive(clap::Args, Clone, Copy)]
 #[group(skip)] // clap would track its flags as a group, at a cost for every check.
-pub struct Manner {
+pub struct TransferOptions {
     /// Prepare the memory late, on another queue, and order the command behind that by an event
     #[arg(long)]
     after_event: bool,
@@ -34,12 +34,12 @@ impl Transfer {
         mut self,
         fixture: &mut Fixture,
         queue: &Queue,
-        manner: Manner,
+        options: TransferOptions,
         expect: impl FnOnce(&mut Region, Option<&Region>),
     ) -> Result<String, Failure> {
         let backend = &*fixture.backend();
         let route = backend.route(queue, &self.command)?;
-        let reader = if manner.after_event {
+        let reader = if options.after_event {
             self.run_behind_event(fixture, queue)?
         } else {
             self.regions()

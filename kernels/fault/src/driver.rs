@@ -1,22 +1,40 @@
 //! Faults of the driver as a whole: it crashes, hangs, flakes, wears out or loses a device.
 
+use std::cell::{Cell, RefCell};
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use harness_backend::{Command, Result};
 
-use super::wrapper::Faulty;
-use super::{Fault, refuse};
+use crate::catalogue::Fault;
+use crate::plant::{Target, hang, refuse};
 
 /// Names a folder for what must outlast a process. Without it, each process starts afresh.
 const STATE_VARIABLE: &str = "HARNESS_PLANT_STATE";
 
-impl Faulty {
+pub struct DriverFaults {
+    copies: Cell<u64>,
+    copies_2d: Cell<u64>,
+    lost: RefCell<Vec<usize>>,
+    target: Rc<Target>,
+}
+
+impl DriverFaults {
+    pub fn new(target: Rc<Target>) -> Self {
+        Self {
+            copies: Cell::default(),
+            copies_2d: Cell::default(),
+            lost: RefCell::default(),
+            target,
+        }
+    }
+
     /// Lets a command pass, unless it sets off one of these faults.
     pub fn misbehave(&self, device: usize, command: &Command) -> Result<()> {
         self.require_present(device)?;
-        let has = |fault| self.has(fault, device);
+        let has = |fault| self.target.has(fault, device);
         match command {
             Command::Fill { .. } if has(Fault::Crash) => std::process::abort(),
             Command::Fill2d { .. } if has(Fault::Hang) => hang(),
@@ -36,7 +54,8 @@ impl Faulty {
 
     pub fn require_present(&self, device: usize) -> Result<()> {
         let marked = || state_file("lost", device).is_some_and(|marker| marker.exists());
-        if self.has(Fault::LostDevice, device) && (self.lost.borrow().contains(&device) || marked())
+        if self.target.has(Fault::LostDevice, device)
+            && (self.lost.borrow().contains(&device) || marked())
         {
             return refuse(
                 "zeDeviceGetStatus",
@@ -75,11 +94,4 @@ fn state_file(what: &str, device: usize) -> Option<PathBuf> {
     let folder = PathBuf::from(std::env::var_os(STATE_VARIABLE)?);
     fs::create_dir_all(&folder).ok()?;
     Some(folder.join(format!("{what}-{device}")))
-}
-
-/// Blocks this thread for good. The device is left idle.
-pub fn hang() -> ! {
-    loop {
-        std::thread::park();
-    }
 }
