@@ -1,5 +1,6 @@
 //! A folder of expectations: reading its files, and finding the rules that name a test.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,6 +22,8 @@ pub struct Expectations {
     globs: GlobSet,
     /// For each glob, its rule.
     owners: Vec<usize>,
+    /// The labels of the run.
+    labels: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -37,6 +40,8 @@ struct WrittenRule {
     suite: Option<String>,
     when: Option<Spanned<String>>,
     driver: Option<Spanned<Vec<Spanned<String>>>>,
+    #[serde(default)]
+    label: BTreeMap<String, Spanned<Vec<Spanned<String>>>>,
     #[serde(default)]
     outcome: RuleOutcome,
     signature: Option<Spanned<String>>,
@@ -88,22 +93,29 @@ impl Expectations {
             rules,
             globs,
             owners,
+            labels: BTreeMap::new(),
         })
+    }
+
+    /// Sets the run's labels. Without them, no rule that ranges over a label applies.
+    pub fn with_labels(self, labels: BTreeMap<String, String>) -> Self {
+        Self { labels, ..self }
     }
 
     pub fn rules(&self) -> &[Arc<Rule>] {
         &self.rules
     }
 
-    /// The rules whose `tests` and `suite` match, in the order of the files.
+    /// The rules whose `tests`, `suite` and labels match, in the order of the files.
     pub fn for_test(&self, test: &Test) -> Vec<Arc<Rule>> {
         self.positions_for(test)
             .into_iter()
             .map(|position| self.rules[position].clone())
+            .filter(|rule| rule.holds_for_labels(&self.labels))
             .collect()
     }
 
-    /// As [`Expectations::for_test`], by position in [`Expectations::rules`].
+    /// The positions in [`Expectations::rules`] of those whose `tests` and `suite` match.
     pub fn positions_for(&self, test: &Test) -> Vec<usize> {
         let mut found: Vec<_> = self
             .globs
@@ -146,6 +158,11 @@ impl Reader<'_> {
                 return Err(self.file.error(ranges.span(), message).hint(hint));
             }
         }
+        let mut labels = BTreeMap::new();
+        for (name, ranges) in &written.label {
+            let ranges = self.list(&format!("label.{name}"), ranges, str::parse::<DriverRange>)?;
+            labels.insert(name.clone(), ranges);
+        }
         if written.reason.get_ref().trim().is_empty() {
             return Err(self.file.error(written.reason.span(), "`reason` is empty"));
         }
@@ -163,6 +180,7 @@ impl Reader<'_> {
             when: written.when.map(Spanned::into_inner),
             names_a_driver,
             driver,
+            labels,
             outcome: written.outcome,
             signature: written
                 .signature
@@ -377,6 +395,27 @@ pub(crate) mod tests {
     }
 
     #[test]
+    fn a_rule_over_a_label_needs_the_runs_value_to_lie_in_its_range() {
+        let source = "[[expect]]\ntests = ['a']\nlabel.sycl = ['>=2025.1, <2025.3']\nreason = 'r'";
+        let test = Test {
+            suite: "s".into(),
+            name: "a".into(),
+            digest: String::new(),
+        };
+        for (name, value, rules) in [
+            ("sycl", "2025.0.4", 0),
+            ("sycl", "v2025.2.1", 1),
+            ("sycl", "2025.3", 0),
+            ("sycl", "0e49948", 0),
+            ("mesa", "2025.2", 0),
+        ] {
+            let labels = [(name.to_owned(), value.to_owned())].into();
+            let expectations = parse(source).unwrap().with_labels(labels);
+            assert_eq!(expectations.for_test(&test).len(), rules, "{name}={value}");
+        }
+    }
+
+    #[test]
     fn each_mistake_is_reported_at_its_place() {
         for (line, pointed_at, message) in [
             ("signatur = 'x'", "signatur", "did you mean `signature`"),
@@ -401,6 +440,7 @@ pub(crate) mod tests {
                 "no version lies",
             ),
             ("driver = []\nwhen = 'hip'", "[]", "is empty"),
+            ("label.sycl = ['>=abc']", "'>=abc'", "not a version"),
             ("outcome = 'flakey'", "'flakey'", "did you mean `flaky`"),
             ("signature = 'a('", "'a('", "unclosed group"),
             ("expires = 12:00:00", "12:00:00", "expected a date"),

@@ -1,5 +1,6 @@
 //! One `[[expect]]` table: where it applies, and which failures it excuses.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -51,6 +52,11 @@ impl DriverRange {
             with([Less, LessOrEqual])
                 .any(|(sign, ceiling)| floor.satisfies(*sign, ceiling) == Some(false))
         })
+    }
+
+    fn contains(&self, version: &Version) -> bool {
+        let mut bounds = self.0.iter();
+        bounds.all(|(sign, bound)| version.satisfies(*sign, bound) == Some(true))
     }
 
     pub(crate) fn condition(&self) -> Expression {
@@ -108,6 +114,8 @@ pub struct Rule {
     pub names_a_driver: bool,
     /// Any of these; empty for every version.
     pub driver: Vec<DriverRange>,
+    /// For each label that it names, the ranges of which any must hold the run's value.
+    pub labels: BTreeMap<String, Vec<DriverRange>>,
     pub outcome: RuleOutcome,
     pub signature: Option<Regex>,
     pub reason: String,
@@ -128,6 +136,15 @@ impl Rule {
                     holds => holds.and(self.versions.evaluate(scope)),
                 }),
         )
+    }
+
+    /// Whether a run with these labels lies in its ranges. A label that is missing, or whose value
+    /// is not a version, lies in none.
+    pub fn holds_for_labels(&self, labels: &BTreeMap<String, String>) -> bool {
+        self.labels.iter().all(|(name, ranges)| {
+            let version = labels.get(name).and_then(|value| Version::of_label(value));
+            version.is_some_and(|version| ranges.iter().any(|range| range.contains(&version)))
+        })
     }
 
     /// `when`, without `driver`.

@@ -93,9 +93,15 @@ impl Version {
             .split(|c: char| c.is_whitespace() || "([".contains(c))
             .map(|word| word.strip_prefix('v').unwrap_or(word))
             .find(|word| word.starts_with(|c: char| c.is_ascii_digit()))?;
+        let word = word.trim_end_matches([')', ']', ',']);
         let end = word.find(|c: char| !c.is_ascii_digit() && c != '.');
         let numbers = &word[..end.unwrap_or(word.len())];
         word.parse().or(numbers.trim_end_matches('.').parse()).ok()
+    }
+
+    /// The value of a label such as `2025.1` or `v2025.1`, if it is a version.
+    pub fn of_label(value: &str) -> Option<Version> {
+        value.trim().trim_start_matches('v').parse().ok()
     }
 
     /// HIP packs major, minor and build into one integer.
@@ -125,7 +131,12 @@ impl FromStr for Version {
             Some(tens) => Part::without_last_digit(number(tens)?),
             None => number(part).map(Part::exact),
         };
-        let parts: Option<_> = text.split('.').map(part).collect();
+        // Level Zero writes its hotfix as `1.6.32567+16`, and OpenCL as a fourth number.
+        let (release, hotfix) = match text.split_once('+') {
+            Some((release, hotfix)) if release.split('.').count() == 3 => (release, Some(hotfix)),
+            _ => (text, None),
+        };
+        let parts: Option<_> = release.split('.').chain(hotfix).map(part).collect();
         parts
             .map(Self)
             .ok_or_else(|| format!("`{text}` is not a version such as 6.0 or 1.3.26516"))
@@ -291,7 +302,8 @@ mod tests {
             ("60032831", "6.0.32831", "32831", ""),
             ("4.0.20496-4f163c68", "4.0.20496", "20496", ""),
             ("1.3.26516.18", "1.3.26516.18", "26516", ""),
-            ("1.6.33578+15", "1.6.33578", "33578", ""),
+            ("1.6.33578+15", "1.6.33578.15", "33578", ""),
+            ("1.6.33578+git", "1.6.33578", "33578", ""),
             ("23.08.25733", "23.8.25733", "25733", ""),
             ("31.0.101.4502", "31.0.101.4502", "", ""),
             ("580.178.04", "580.178.4", "", ""),
@@ -313,6 +325,8 @@ mod tests {
         assert_eq!(holds("6.0.32830", "==6.0"), Some(true));
         assert_eq!(holds("6.0.32830", "<=6.0"), Some(true));
         assert_eq!(holds("6.0.32830", ">6.0"), Some(false));
+        assert_eq!(holds("1.6.32567+22", "==1.6.32567"), Some(true));
+        assert_eq!(holds("1.6.32567+22", ">1.6.32567+16"), Some(true));
         assert_eq!(holds("6.10", ">6.9"), Some(true));
         assert_eq!(holds("7.1", "<7.1.1"), Some(true));
     }
