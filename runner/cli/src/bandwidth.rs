@@ -10,9 +10,9 @@ use harness_kernels::check::Speeds;
 use harness_model::{Diagnostic, Exit, FORMAT, Problem, ProblemKind};
 use harness_process::{Cut, Status, stop};
 use harness_report::clean;
+use harness_run::spec::DeviceSpec;
 use serde::Serialize;
 
-use crate::options::{self, DeviceOptions};
 use crate::{children, output};
 
 /// The name of the host's memory in the matrices. A host device is `host:N`.
@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    devices: DeviceOptions,
+    devices: DeviceSpec,
 }
 
 /// One direction between two ends.
@@ -74,7 +74,7 @@ struct Survey {
 
 pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
     let failed = |error| Diagnostic::new(format!("cannot start measuring: {error}"));
-    let _supervisor = options::supervise()?;
+    let _supervisor = harness_run::supervise()?;
     stop::on_signals().map_err(failed)?;
     let mut finder = DeviceFinder::new(&args.devices.request())?;
     finder.devices(None);

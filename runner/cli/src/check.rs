@@ -11,9 +11,10 @@ use harness_inventory::{Stack, locate};
 use harness_kernels::Status;
 use harness_model::{DeviceId, Diagnostic};
 use harness_process::replace_this_process;
+use harness_run::spec::values;
 
 use crate::children::{self, Host};
-use crate::{options, output};
+use crate::output;
 
 /// Run one bundled check on a device; this is what %{check} runs
 #[derive(clap::Args)]
@@ -94,7 +95,7 @@ pub fn run(verb: Verb, arguments: Vec<String>) -> Result<ExitCode, Diagnostic> {
     };
     line.plants
         .iter()
-        .try_for_each(|plant| options::plant(plant).map(drop))
+        .try_for_each(|plant| values::plant(plant).map(drop))
         .map_err(Diagnostic::new)?;
     let stack = stack_of(device, line.stacks.as_deref())?;
     let addresses = match locate(&line.devices, &stack, &Prober::default()) {

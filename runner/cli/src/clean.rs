@@ -8,7 +8,7 @@ use harness_model::{Diagnostic, Exit, text};
 use harness_record::{StoredRun, holds_a_run};
 use harness_run::slurm::{self, Claim};
 
-use crate::{output, run};
+use crate::output;
 
 /// Remove old records, and nothing else
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
-    let folder = args.folder.clone().unwrap_or(run::RUNS.into());
+    let folder = args.folder.clone().unwrap_or(harness_run::RUNS.into());
     if holds_a_run(&folder) {
         let error = Diagnostic::io("clean", &folder, "it is a run itself");
         return Err(error.hint("name the folder that holds the runs"));

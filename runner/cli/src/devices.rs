@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use harness_inventory::{DeviceFinder, Inventory, SelectedDevice};
 use harness_model::{Device, Diagnostic, FORMAT};
 use harness_report::{clean, style};
+use harness_run::spec::DeviceSpec;
 use serde::Serialize;
 
-use crate::options::{self, DeviceOptions};
 use crate::output;
 
 /// Show the devices that a run would use
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    devices: DeviceOptions,
+    devices: DeviceSpec,
 }
 
 #[derive(Serialize)]
@@ -35,7 +35,7 @@ struct Listing<'a> {
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     let mut finder = DeviceFinder::new(&args.devices.request())?;
-    let _supervisor = options::supervise()?;
+    let _supervisor = harness_run::supervise()?;
     finder.devices(None);
     let inventory = finder.finish()?;
     output::print(|out| {

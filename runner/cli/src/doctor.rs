@@ -9,9 +9,10 @@ use harness_inventory::doctor::{self, Diagnosis, Health, Layer, State};
 use harness_model::{Diagnostic, Exit, FORMAT};
 use harness_report::clean;
 use harness_report::style::{self, paint};
+use harness_run::spec::values;
 use serde::Serialize;
 
-use crate::{options, output};
+use crate::output;
 
 /// Find the layer of a driver's stack that keeps a device away; exits 1 if one fails
 #[derive(clap::Args)]
@@ -27,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
     /// The time that a driver gets for each answer; 0 is no limit
-    #[arg(long, value_name = "SECONDS", value_parser = options::seconds, default_value = "60")]
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds, default_value = "60")]
     timeout: Duration,
     /// Makes this process one of the doctor's children.
     #[arg(long, hide = true)]
@@ -50,7 +51,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
         found.map_err(|error| Diagnostic::io("read", root, error))
     };
     let root = args.root.as_ref().map(resolve).transpose()?;
-    let _supervisor = options::supervise()?;
+    let _supervisor = harness_run::supervise()?;
     let time_limit = Some(args.timeout).filter(|limit| !limit.is_zero());
     let stacks = &doctor::examine(root, time_limit);
     output::print(|out| {

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use harness_model::{Diagnostic, Judgement, Slot, Verdict};
 use harness_plan::Job;
 use harness_report::{Level, clean, draw, style};
+use harness_run::spec::PlanSpec;
 
-use crate::options::PlanOptions;
 use crate::output;
 
 /// Say why a test runs, is skipped or is expected to fail, with its expanded commands
@@ -17,7 +17,7 @@ use crate::output;
 )]
 pub struct Args {
     #[command(flatten)]
-    plan: PlanOptions,
+    plan: PlanSpec,
 }
 
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ enum Fate<'a> {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
-    let prepared = args.plan.preview()?;
+    let prepared = harness_run::preview(&args.plan, &mut output::warnings)?;
     let plan = &prepared.plan;
     let settled = plan
         .settled

@@ -8,9 +8,10 @@ use harness_inventory::{Selection, read_inventory, readers};
 use harness_model::{Device, Diagnostic, assign_keys, text};
 use harness_record::{Header, Record};
 use harness_report::clean;
+use harness_run::spec::values;
 use jiff::Timestamp;
 
-use crate::{options, output};
+use crate::output;
 
 const LARGEST_INPUT: u64 = 1 << 30;
 
@@ -30,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "SELECTOR")]
     device: Vec<String>,
     /// Record another version with the run, for compare and triage
-    #[arg(long, value_name = "NAME=VALUE", value_parser = options::setting)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = values::setting)]
     label: Vec<(String, String)>,
     /// When it ran, as in 2024-03-01T02:00:00Z [default: the log's first timestamp, or the file's]
     #[arg(long, value_name = "TIME")]
@@ -60,7 +61,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
         warnings,
         ..Header::default()
     };
-    let folder = args.out.clone().unwrap_or_else(crate::run::new_folder);
+    let folder = args.out.clone().unwrap_or_else(harness_run::new_folder);
     lit.write(&folder, header)
         .map_err(|error| Diagnostic::unwritable("write the record in", &folder, error))?;
     describe(&Record::open(&folder)?, &folder)?;

@@ -11,7 +11,7 @@ use harness_model::{Diagnostic, Exit, text};
 use harness_report::{Level, draw};
 use harness_suite::discover;
 
-use crate::{options, output};
+use crate::output;
 
 /// Find mistakes in tests without running them; exits 1 on a finding
 #[derive(clap::Args)]
@@ -98,7 +98,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
 impl Args {
     /// The findings of each test that can be read, in suites with lit's configs.
     fn lit_tests(&self, paths: &[PathBuf]) -> Result<Vec<Vec<Diagnostic>>, Diagnostic> {
-        let _supervisor = options::supervise()?;
+        let _supervisor = harness_run::supervise()?;
         let loaded = harness_lit::load(harness_lit::LoadOptions {
             paths: paths.iter().map(text::embed).collect(),
             params: self.param.clone(),

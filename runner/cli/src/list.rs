@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use harness_model::{Counts, Diagnostic, Exit, Verdict, text};
 use harness_report::{clean, style};
+use harness_run::spec::PlanSpec;
 
-use crate::options::PlanOptions;
 use crate::output;
 
 /// Show what would run, a line for each test, case and device
@@ -13,11 +13,11 @@ use crate::output;
 #[command(after_help = "Example:\n  harness list suites/usm --inventory sycl-ls.txt")]
 pub struct Args {
     #[command(flatten)]
-    plan: PlanOptions,
+    plan: PlanSpec,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
-    let prepared = args.plan.preview()?;
+    let prepared = harness_run::preview(&args.plan, &mut output::warnings)?;
     let plan = &prepared.plan;
     let mut remarks = vec![None; plan.slots.len()];
     for (number, judgement) in &plan.settled {

@@ -19,13 +19,11 @@ mod lint;
 mod list;
 mod lit;
 mod manuals;
-mod options;
 mod output;
 mod report;
 mod resume;
 mod run;
 mod selfcheck;
-mod slurm;
 mod triage;
 
 use std::process::ExitCode;
@@ -109,13 +107,13 @@ fn dispatch(command: Command) -> Result<ExitCode, Diagnostic> {
         Command::Clean(args) => clean::run(&args),
         Command::Triage(args) => triage::run(&args),
         Command::Compare(args) => compare::run(&args),
-        Command::Bisect(args) => bisect::run(&args),
+        Command::Bisect(args) => bisect::run(&args).map(output::status),
         Command::Import(args) => import::run(&args),
         Command::Selfcheck(args) => selfcheck::run(&args).map(output::status),
         Command::Init(args) => init::run(&args),
         Command::Check(args) => check::run(Verb::Check, args.arguments),
         Command::Launch(args) => check::run(Verb::Launch, args.arguments),
-        Command::Lit(args) => lit::run(&args),
+        Command::Lit(args) => harness_lit_command::run(&args.arguments).map(output::status),
         Command::Filecheck(args) => Ok(filecheck::run(&args)),
     }
 }

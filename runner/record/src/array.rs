@@ -10,8 +10,6 @@ use serde::{Deserialize, Serialize};
 use crate::read::read_opening;
 use crate::{Header, JOURNAL, Record, Shard};
 
-/// Marks a folder as a Slurm run.
-const MANIFEST: &str = "slurm.json";
 /// How much of a shard's output is searched for the cause of its end.
 const OUTPUT_TAIL: u64 = 16 << 10;
 /// How many shards are explained; the rest are only counted.
@@ -34,11 +32,13 @@ pub struct Array {
 }
 
 impl Array {
+    /// Marks a folder as a Slurm run.
+    pub const MANIFEST: &str = "slurm.json";
     /// Where Slurm's files go, inside the run's folder.
     pub const FILES: &str = "slurm";
 
     pub fn is_at(folder: &Path) -> bool {
-        folder.join(MANIFEST).is_file()
+        folder.join(Self::MANIFEST).is_file()
     }
 
     pub fn create(folder: &Path, shards: usize, header: Header) -> io::Result<Self> {
@@ -57,7 +57,7 @@ impl Array {
             shards,
             run: header,
         };
-        let mut file = File::create_new(folder.join(MANIFEST))?;
+        let mut file = File::create_new(folder.join(Self::MANIFEST))?;
         serde_json::to_writer(&mut file, &manifest)?;
         file.sync_all()?;
         Ok(Self {
@@ -68,7 +68,7 @@ impl Array {
     }
 
     pub fn open(folder: &Path) -> Result<Self, Diagnostic> {
-        let path = folder.join(MANIFEST);
+        let path = folder.join(Self::MANIFEST);
         let unreadable = |cause: String| Diagnostic::io("read", &path, cause);
         let bytes = fs::read(&path).map_err(|error| unreadable(error.to_string()))?;
         let manifest: Manifest = read_opening(&bytes).map_err(|error| unreadable(error.message))?;
@@ -83,7 +83,7 @@ impl Array {
     }
 
     pub fn manifest(&self) -> PathBuf {
-        self.folder.join(MANIFEST)
+        self.folder.join(Self::MANIFEST)
     }
 
     pub fn each_shard(&self) -> impl Iterator<Item = Shard> + use<> {

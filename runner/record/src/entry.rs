@@ -24,8 +24,11 @@ pub struct Header {
     /// RFC 3339, in UTC.
     pub started: String,
     pub node: String,
-    /// The command line after the program's name, which `resume` plans from. Empty if imported.
+    /// The command line after the program's name. Empty if imported.
     pub arguments: Vec<String>,
+    /// The description of the run, from which `resume` plans. Without it, `arguments` are parsed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spec: Option<serde_json::Value>,
     pub directory: String,
     pub labels: BTreeMap<String, String>,
     /// The planted faults.

@@ -31,7 +31,7 @@ pub struct Record {
 pub struct Part {
     pub folder: PathBuf,
     pub header: Header,
-    /// Wall time of the sittings that ended in order.
+    /// Wall time, summed over the starts and resumptions that ended in order.
     pub seconds: f64,
     /// The slots that had started when the journal broke off.
     pub in_flight: BTreeSet<usize>,
@@ -209,7 +209,7 @@ struct Replay {
     devices: Vec<Arc<Device>>,
     groups: HashMap<Vec<usize>, Arc<[Arc<Device>]>>,
     results: Vec<TestResult>,
-    /// The problems of the last sitting, if it ended in order.
+    /// The problems of the last start or resumption, if it ended in order.
     end: Option<Vec<Problem>>,
 }
 

@@ -4,6 +4,7 @@
 //! Text for the terminal always carries its styles; `anstream` drops them where they are unwanted.
 
 pub mod clean;
+pub mod files;
 mod groups;
 mod html;
 mod json;
@@ -11,6 +12,7 @@ mod junit;
 pub mod lit;
 mod log;
 pub mod markdown;
+pub mod output;
 mod overview;
 mod terminal;
 #[cfg(test)]

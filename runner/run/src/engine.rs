@@ -11,7 +11,7 @@ use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict, text};
 use harness_plan::{Job, Step, Target};
 use harness_process::{deadline_in, stop, wait_readable};
 
-use crate::Limits;
+use crate::active::Limits;
 use crate::health::Health;
 use crate::progress::{Conclusion, Isolation, Progress};
 use crate::recorder::Recorder;

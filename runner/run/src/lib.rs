@@ -1,21 +1,30 @@
-//! The loop over execute, judge and record: retries, health checks and resuming.
+//! Carrying out a run: its description ([`spec`]), and the one function that does it ([`perform`]).
+//!
+//! Below that lies the loop over execute, judge and record, with retries and health checks.
 
+mod active;
 mod changes;
 mod engine;
 mod features;
+mod folders;
 mod health;
 mod kernel_log;
 pub mod lit_suites;
+mod observer;
+mod perform;
 mod prepare;
 mod progress;
 mod recorder;
-mod sitting;
 pub mod slurm;
-pub mod stage;
+pub mod spec;
+mod stage;
 mod stopped;
-pub mod timings;
+mod supervision;
+mod timings;
 
-pub use changes::unchanged_suite;
+pub use active::timestamp;
+pub use folders::{RUNS, new_folder, unused_record};
+pub use observer::{Event, Observer};
+pub use perform::{Finished, Start, perform, preview};
 pub use prepare::{PlanRequest, Prepared, prepare};
-pub use recorder::{Event, Observer};
-pub use sitting::{Limits, Sitting, timestamp};
+pub use supervision::{catch_signals, supervise};

@@ -3,32 +3,19 @@
 
 use std::io;
 
-use harness_model::{Counts, Judgement, Problem, ProblemKind, Slot, TestResult, Verdict};
+use harness_model::{Counts, Judgement, Problem, ProblemKind, TestResult, Verdict};
 use harness_process::stop;
 use harness_record::Journal;
 
-use crate::stopped;
-
-pub enum Event<'a> {
-    /// `replaces` is the verdict that the slot had before, if it ran again.
-    Result {
-        slot: &'a Slot,
-        judgement: &'a Judgement,
-        log: &'a str,
-        replaces: Option<Verdict>,
-    },
-    Note(&'a str),
-}
-
-pub type Observer<'a> = &'a mut (dyn FnMut(Event) + Send);
+use crate::{Event, Observer, stopped};
 
 pub(crate) struct Recorder<'a> {
     pub journal: Journal,
     /// One for each slot; SKIPPED with no reason until it has one.
     pub results: Vec<TestResult>,
-    /// Those that arose in this sitting.
+    /// Those that arose since the run was started or resumed.
     pub problems: Vec<Problem>,
-    pub observer: Observer<'a>,
+    pub observer: &'a mut dyn Observer,
     pub counts: Counts,
     pub max_failures: Option<usize>,
     pub node: std::sync::Arc<str>,
@@ -54,7 +41,7 @@ impl Recorder<'_> {
             .into_iter()
             .for_each(|verdict| self.counts.remove(verdict));
         self.counts.add(judgement.verdict);
-        (self.observer)(Event::Result {
+        self.observer.observe(Event::Result {
             slot: &result.slot,
             judgement: &judgement,
             log,
@@ -75,7 +62,7 @@ impl Recorder<'_> {
     }
 
     pub fn note(&mut self, text: &str) {
-        (self.observer)(Event::Note(text));
+        self.observer.observe(Event::Note(text));
     }
 
     /// Ends the run for this reason. Only the first of each kind is kept.

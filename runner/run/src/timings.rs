@@ -9,6 +9,8 @@ use harness_model::Diagnostic;
 use harness_plan::Timings;
 use harness_record::Record;
 
+/// The slow tests of earlier runs from this folder.
+const FILE: &str = ".harness/timings.json";
 /// Quicker tests are not worth remembering.
 const SLOW_MILLISECONDS: u64 = 250;
 
@@ -27,18 +29,18 @@ fn of(record: &Record, at_least: f64) -> Timings {
 }
 
 /// The slow tests that [`remember`] has seen.
-pub fn recall(file: &Path) -> Timings {
-    let times: Option<BTreeMap<u64, u64>> = fs::read(file)
+pub fn recall() -> Timings {
+    let times: Option<BTreeMap<u64, u64>> = fs::read(FILE)
         .ok()
         .and_then(|bytes| serde_json::from_slice(&bytes).ok());
     Timings(times.unwrap_or_default())
 }
 
-pub fn remember(file: &Path, record: &Record) {
+pub fn remember(record: &Record) {
     let mut slow = of(record, SLOW_MILLISECONDS as f64 / 1000.0).0;
     if !slow.is_empty() {
-        let mut all = recall(file).0;
+        let mut all = recall().0;
         all.append(&mut slow);
-        let _ = fs::write(file, serde_json::json!(all).to_string());
+        let _ = fs::write(FILE, serde_json::json!(all).to_string());
     }
 }

@@ -49,6 +49,11 @@ impl Terminal {
         }
     }
 
+    /// For a run whose standard output holds a report.
+    pub fn on_stderr(verbose: bool) -> Self {
+        Self::writing_to(Box::new(anstream::stderr()), verbose)
+    }
+
     pub(crate) fn writing_to(out: Box<dyn Write + Send>, verbose: bool) -> Self {
         Self {
             verbose,
@@ -100,9 +105,25 @@ impl Terminal {
         if self.verbose || corrects.is_some() || is_news {
             self.announce(slot, judgement, corrects, counts.total());
         }
-        if self.bar.is_none() {
-            self.progress_line(&counts);
+        if self.verbose {
+            self.postpone_progress();
         }
+    }
+
+    /// Prints a progress line if one is due. Call it every second or so, whatever else happens.
+    pub fn tick(&mut self) {
+        let elapsed = self.started.elapsed();
+        if self.bar.is_some() || self.total == 0 || elapsed < self.next_progress {
+            return;
+        }
+        self.postpone_progress();
+        let counts = self.update_counts(|_| {});
+        let time = overview::duration(elapsed.as_secs_f64());
+        let (done, total) = (counts.total(), self.total);
+        let mut page = Page::new(self.width);
+        let counts = style::counts(&counts);
+        page.prose(0, &format!("[{done}/{total}] after {time}: {counts}"));
+        self.print(&page);
     }
 
     /// Something that happened to the run, such as a lost device.
@@ -156,18 +177,9 @@ impl Terminal {
         self.print(&page);
     }
 
-    fn progress_line(&mut self, counts: &Counts) {
+    fn postpone_progress(&mut self) {
         let elapsed = self.started.elapsed();
-        if self.verbose || elapsed < self.next_progress {
-            return;
-        }
         self.next_progress = elapsed + (elapsed / 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-        let time = overview::duration(elapsed.as_secs_f64());
-        let (done, total) = (counts.total(), self.total);
-        let mut page = Page::new(self.width);
-        let counts = style::counts(counts);
-        page.prose(0, &format!("[{done}/{total}] after {time}: {counts}"));
-        self.print(&page);
     }
 
     fn start_bar(&self, done: usize) -> ProgressBar {

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use harness_model::{Counts, Problem, ProblemKind, TestResult, Verdict, text};
+use harness_model::{Counts, Problem, ProblemKind, Verdict, text};
 use harness_process::{deadline_in, stop, wait_readable};
 use harness_record::{Array, JOURNAL, Record};
 
-use super::Job;
-use crate::stopped;
+use super::commands::Job;
+use crate::spec::PaceSpec;
+use crate::{Event, Observer, stopped};
 
 /// The pause between looks grows with the run, to spare the controller and the file system.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
@@ -16,25 +17,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 const SILENCE_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// How long cancelled tasks get to close their records. Slurm kills them after 30 s by default.
 const CANCEL_LIMIT: Duration = Duration::from_secs(60);
-
-/// When to cancel the job.
-#[derive(Clone, Copy, Debug)]
-pub struct Patience {
-    pub max_time: Option<Duration>,
-    pub max_failures: Option<usize>,
-}
-
-pub enum Sighting<'a> {
-    /// The results that the shards have planned so far, and those that are known.
-    Totals {
-        planned: usize,
-        done: Counts,
-    },
-    Result(&'a TestResult, Option<Verdict>),
-    Note(&'a str),
-}
-
-type Observer<'a> = &'a mut dyn FnMut(Sighting);
 
 /// What was last read of one shard's journal.
 #[derive(Clone, Default)]
@@ -48,7 +30,7 @@ struct Seen {
 struct Follower<'a> {
     array: &'a Array,
     job: &'a Job,
-    observer: Observer<'a>,
+    observer: &'a mut dyn Observer,
     shards: Vec<Seen>,
     last_note: String,
 }
@@ -57,8 +39,8 @@ struct Follower<'a> {
 pub fn follow<'a>(
     array: &'a Array,
     job: &'a Job,
-    patience: Patience,
-    observer: Observer<'a>,
+    pace: &PaceSpec,
+    observer: &'a mut dyn Observer,
 ) -> Option<Problem> {
     let mut follower = Follower {
         array,
@@ -69,7 +51,7 @@ pub fn follow<'a>(
     };
     follower.read_journals();
     let earlier_failures = follower.done().unexpected();
-    let (started, deadline) = (Instant::now(), deadline_in(patience.max_time));
+    let (started, deadline) = (Instant::now(), deadline_in(pace.time_limit()));
     let mut answered = started;
     loop {
         match job.tasks() {
@@ -95,22 +77,23 @@ pub fn follow<'a>(
             .done()
             .unexpected()
             .saturating_sub(earlier_failures);
-        if let Some(problem) = patience.end(started, failures) {
+        if let Some(problem) = reason_to_cancel(pace, started, failures) {
             return Some(follower.cancel(problem));
         }
     }
 }
 
-impl Patience {
-    fn end(&self, started: Instant, failures: usize) -> Option<Problem> {
-        if let Some(signal) = stop::signal() {
-            Some(stopped::by_signal(signal))
-        } else if let Some(limit) = self.max_time.filter(|&limit| started.elapsed() >= limit) {
-            Some(stopped::by_max_time(limit))
-        } else {
-            let reached = self.max_failures.filter(|&most| failures >= most);
-            reached.map(stopped::by_max_failures)
-        }
+fn reason_to_cancel(pace: &PaceSpec, started: Instant, failures: usize) -> Option<Problem> {
+    if let Some(signal) = stop::signal() {
+        Some(stopped::by_signal(signal))
+    } else if let Some(limit) = pace
+        .time_limit()
+        .filter(|&limit| started.elapsed() >= limit)
+    {
+        Some(stopped::by_max_time(limit))
+    } else {
+        let reached = pace.max_failures.filter(|&most| failures >= most);
+        reached.map(stopped::by_max_failures)
     }
 }
 
@@ -118,7 +101,7 @@ impl Follower<'_> {
     /// Says it, unless it was the last thing said.
     fn note(&mut self, text: String) {
         if text != self.last_note {
-            (self.observer)(Sighting::Note(&text));
+            self.observer.observe(Event::Note(&text));
             self.last_note = text;
         }
     }
@@ -151,7 +134,7 @@ impl Follower<'_> {
             seen.verdicts = vec![Verdict::Skipped; record.results.len()];
             let planned = self.shards.iter().map(|seen| seen.verdicts.len()).sum();
             let done = self.done();
-            (self.observer)(Sighting::Totals { planned, done });
+            self.observer.observe(Event::Totals { planned, done });
         }
         for (known, result) in self.shards[position]
             .verdicts
@@ -161,7 +144,12 @@ impl Follower<'_> {
             let verdict = result.judgement.verdict;
             if verdict != *known && verdict != Verdict::Skipped {
                 let replaces = Some(*known).filter(|&known| known != Verdict::Skipped);
-                (self.observer)(Sighting::Result(result, replaces));
+                self.observer.observe(Event::Result {
+                    slot: &result.slot,
+                    judgement: &result.judgement,
+                    log: "",
+                    replaces,
+                });
                 *known = verdict;
             }
         }

@@ -1,4 +1,4 @@
-//! One sitting of a run: its start or a resumption, up to the end of the journal.
+//! A run that is under way: from its start or a resumption, up to the end of the journal.
 
 use std::collections::{HashMap, VecDeque};
 use std::io;
@@ -11,7 +11,7 @@ use harness_inventory::SelectedDevice;
 use harness_model::{
     Counts, DeviceType, Diagnostic, Judgement, Problem, ProblemKind, Slot, TestResult, Verdict,
 };
-use harness_plan::{Plan, Timings};
+use harness_plan::Plan;
 use harness_process::{node_name, stop};
 use harness_record::{Header, Journal, Part, Record};
 
@@ -20,7 +20,7 @@ use crate::engine::{Engine, lock};
 use crate::health::Health;
 use crate::progress::Isolation;
 use crate::recorder::Recorder;
-use crate::{Observer, stopped};
+use crate::{Event, Observer, Prepared, stopped};
 
 /// How many tests share a GPU unless told otherwise.
 const GPU_JOBS: usize = 1;
@@ -46,7 +46,7 @@ pub fn timestamp() -> String {
 }
 
 /// An open record, and the work that it still lacks.
-pub struct Sitting {
+pub struct ActiveRun {
     journal: Journal,
     part: Part,
     results: Vec<TestResult>,
@@ -54,14 +54,10 @@ pub struct Sitting {
     devices: Vec<Arc<SelectedDevice>>,
 }
 
-impl Sitting {
+impl ActiveRun {
     /// Starts a new record in `folder`.
-    pub fn begin(
-        folder: &Path,
-        header: Header,
-        mut plan: Plan,
-        devices: Vec<Arc<SelectedDevice>>,
-    ) -> io::Result<Self> {
+    pub fn begin(folder: &Path, header: Header, prepared: Prepared) -> io::Result<Self> {
+        let (mut plan, devices) = (prepared.plan, prepared.inventory.devices);
         let header = Header {
             planned: plan.slots.len(),
             ..header
@@ -90,15 +86,15 @@ impl Sitting {
         })
     }
 
-    /// Goes on with `record`, whose journal is locked. `now` and `plan` come from planning its
-    /// command line again, before any sharding.
+    /// Goes on with `record`, whose journal is locked. `now` and `prepared` come from planning its
+    /// description again, before any sharding.
     pub fn resume(
         mut journal: Journal,
         mut record: Record,
         now: &Header,
-        mut plan: Plan,
-        devices: Vec<Arc<SelectedDevice>>,
+        prepared: Prepared,
     ) -> Result<Self, Diagnostic> {
+        let (mut plan, devices) = (prepared.plan, prepared.inventory.devices);
         let part = record.parts.remove(0);
         refuse_changes(&part.header, now)?;
         let identity = |slot: &Slot| (slot.test.clone(), slot.case.clone(), slot.keys());
@@ -147,16 +143,8 @@ impl Sitting {
         })
     }
 
-    pub fn header(&self) -> &Header {
-        &self.part.header
-    }
-
-    pub fn start_slow_tests_first(&mut self, timings: &Timings) {
-        self.plan.slowest_first(timings);
-    }
-
     /// The results that are in already.
-    pub fn done(&self) -> Counts {
+    fn done(&self) -> Counts {
         self.results
             .iter()
             .map(|result| result.judgement.verdict)
@@ -165,7 +153,7 @@ impl Sitting {
     }
 
     /// Runs what is left. Whatever happens, the record that comes back has every result.
-    pub fn run(self, limits: &Limits, services: &Services, observer: Observer) -> Record {
+    pub fn run(self, limits: &Limits, services: &Services, observer: &mut dyn Observer) -> Record {
         let (started, counts) = (Instant::now(), self.done());
         let Self {
             journal,
@@ -174,6 +162,10 @@ impl Sitting {
             plan,
             devices,
         } = self;
+        observer.observe(Event::Begin {
+            header: &part.header,
+            done: counts,
+        });
         let max_failures = limits.max_failures.map(|most| most + counts.unexpected());
         let mut recorder = Recorder {
             journal,
@@ -273,12 +265,6 @@ impl Sitting {
 
 /// Starts the threads, and waits until they are done.
 fn work(engine: &Engine, threads: usize) -> io::Result<()> {
-    // A new run has asked already, before it probed. The earlier request is the one that counts.
-    engine
-        .limits
-        .max_time
-        .into_iter()
-        .for_each(stop::request_after);
     std::thread::scope(|scope| {
         let start = |_| {
             std::thread::Builder::new()

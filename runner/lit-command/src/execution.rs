@@ -6,18 +6,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_execute::Services;
 use harness_judge::Expectations;
 use harness_lit::{EXCLUDED_AS_XFAIL, Loaded, MISSING_FEATURES, Marks, Planner};
 use harness_model::{Diagnostic, Judgement, LitCode, LitResult, Problem, Slot, Verdict};
 use harness_process::processors;
-use harness_record::Header;
 use harness_report::lit::Progress;
 use harness_run::lit_suites::suite_stamps;
-use harness_run::{Event, Limits, Sitting};
+use harness_run::spec::{PaceSpec, RunSpec};
+use harness_run::{Event, Prepared, Start, perform};
 
-use super::options::Options;
-use crate::run::{bare_header, catch_signals};
+use crate::options::Options;
 
 /// The result of each test that was found, and why the run is incomplete, if it is.
 pub fn execute(
@@ -46,24 +44,21 @@ pub fn execute(
         results[position].code = Verdict::Skipped.into();
     }
 
-    let header = Header {
+    let prepared = Prepared {
         suites: suite_stamps(loaded, &planner, &plan),
-        allow_empty: true,
-        ..bare_header()
+        plan,
+        ..Prepared::default()
     };
-    let unwritable = |error| Diagnostic::unwritable("write the record in", folder, error);
-    catch_signals()?;
-    let sitting = Sitting::begin(folder, header, plan, Vec::new()).map_err(unwritable)?;
-    let services = Services::new(&planning.scratch, false, Vec::new()).map_err(unwritable)?;
-    let (limits, shown) = (limits(options), &options.output);
+    let (spec, shown) = (spec(options), &options.output);
+    let workers = spec.pace.jobs.unwrap_or_else(processors);
     let mut progress = Progress::new(
         shown.print_result_after,
         shown.test_output,
         shown.progress_bar,
         selected.len(),
     );
-    print(|out| progress.begin(results.len(), limits.jobs.min(selected.len()), out));
-    let record = sitting.run(&limits, &services, &mut |event| {
+    print(|out| progress.begin(results.len(), workers.min(selected.len()), out));
+    let mut observer = |event: Event| {
         let Event::Result {
             slot,
             judgement,
@@ -83,7 +78,9 @@ pub fn execute(
             result.output = String::new();
         }
         results[position] = result;
-    });
+    };
+    let start = Start::Planned(Box::new(prepared));
+    let record = perform(&spec, folder, start, &mut observer)?.record;
     print(|out| progress.end_bar(out));
     Ok((results, record.problems))
 }
@@ -96,20 +93,21 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
         .and_then(|()| out.flush());
 }
 
-fn limits(options: &Options) -> Limits {
+fn spec(options: &Options) -> RunSpec {
     let execution = &options.execution;
-    Limits {
-        jobs: execution.workers.unwrap_or_else(processors),
-        device_jobs: None,
-        repeat: 1,
-        max_time: execution
-            .max_time
-            .map(|seconds| Duration::from_secs(seconds as u64)),
-        max_failures: execution.max_failures,
-        health_timeout: Duration::ZERO,
-        sync: false,
-        repeat_options: options.suites.repeat_options(),
-    }
+    let seconds = |limit: usize| Duration::from_secs(limit as u64);
+    let mut spec = RunSpec {
+        allow_empty: true,
+        pace: PaceSpec {
+            jobs: execution.workers,
+            max_time: execution.max_time.map(seconds),
+            max_failures: execution.max_failures,
+            ..PaceSpec::default()
+        },
+        ..RunSpec::default()
+    };
+    spec.plan.lit = options.suites.clone();
+    spec
 }
 
 fn result(judgement: &Judgement, log: &str, retries: u32) -> LitResult {

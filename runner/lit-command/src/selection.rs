@@ -6,11 +6,10 @@ use std::io::{self, Write};
 
 use fancy_regex::Regex;
 use harness_lit::{LitTest, Loaded, Marks};
-use harness_model::text;
-use harness_report::clean;
+use harness_model::{Exit, text};
+use harness_report::{clean, output};
 
-use super::options::{Options, Order, Output, Selection};
-use crate::output;
+use crate::options::{Options, Order, Output, Selection};
 
 struct Candidate {
     position: usize,
@@ -20,7 +19,7 @@ struct Candidate {
 }
 
 /// The positions of the tests to run, in order. The error is the exit status, if there is none.
-pub fn select(loaded: &Loaded, options: &Options) -> Result<Vec<(usize, Marks)>, u8> {
+pub fn select(loaded: &Loaded, options: &Options) -> Result<Vec<(usize, Marks)>, Exit> {
     let wanted = &options.selection;
     let mut tests = filtered(loaded, wanted);
     if tests.is_empty() {
@@ -33,7 +32,11 @@ pub fn select(loaded: &Loaded, options: &Options) -> Result<Vec<(usize, Marks)>,
         output::remark(&format!(
             "error: filter did not match any tests (of {discovered} discovered).  {advice}"
         ));
-        return Err(if wanted.allow_empty_runs { 0 } else { 2 });
+        return Err(if wanted.allow_empty_runs {
+            Exit::Success
+        } else {
+            Exit::BadInput
+        });
     }
     // By name alone: lit divides after ordering by time, so its shards overlap once a run is timed.
     if let (Some(shard), Some(shards)) = (wanted.run_shard, wanted.num_shards) {
@@ -49,7 +52,7 @@ pub fn select(loaded: &Loaded, options: &Options) -> Result<Vec<(usize, Marks)>,
             output::remark(
                 "warning: shard does not contain any tests.  Consider decreasing the number of shards.",
             );
-            return Err(0);
+            return Err(Exit::Success);
         }
     }
     let chance = RandomState::new();

@@ -5,36 +5,25 @@ mod options;
 mod selection;
 
 use std::ffi::OsString;
-use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Write};
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::Instant;
 
 use harness_lit::{LitTest, Loaded, Times};
 use harness_model::{Diagnostic, Exit, LitCode, LitResult, Problem, ProblemKind, text};
+use harness_report::files::ReportFile;
 use harness_report::lit::{self as formats, Entry};
+use harness_report::output;
 
-use crate::output;
 use options::{Options, Output};
 
-/// Run suites with lit's own command line, output and exit status
-#[derive(clap::Args)]
-#[command(
-    disable_help_flag = true,
-    after_help = "Example:\n  harness lit -sv build/test --xunit-xml-output results.xml"
-)]
-pub struct Args {
-    /// lit's own arguments; `harness lit --help` lists them
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-    arguments: Vec<OsString>,
-}
-
-pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
-    let options = Options::read(&args.arguments)?;
+/// Does what lit would do with these arguments.
+pub fn run(arguments: &[OsString]) -> Result<Exit, Diagnostic> {
+    let options = Options::read(arguments)?;
     if let Some(file) = &options.write_stand_in {
-        return write_stand_in(file).map(|()| ExitCode::SUCCESS);
+        return write_stand_in(file).map(|()| Exit::Success);
     }
     if options.selection.incremental {
         output::print(|out| {
@@ -44,7 +33,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
             )
         })?;
     }
-    let _supervisor = crate::options::supervise()?;
+    let _supervisor = harness_run::supervise()?;
     let loaded = harness_lit::load(options.request())?;
     let shown = &options.output;
     if options.version {
@@ -61,7 +50,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     } else {
         return test(&loaded, &options);
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Exit::Success)
 }
 
 fn write_stand_in(file: &Path) -> Result<(), Diagnostic> {
@@ -75,18 +64,19 @@ fn make_folder_of(file: &Path) -> io::Result<()> {
     file.parent().map_or(Ok(()), fs::create_dir_all)
 }
 
-fn test(loaded: &Loaded, options: &Options) -> Result<ExitCode, Diagnostic> {
+fn test(loaded: &Loaded, options: &Options) -> Result<Exit, Diagnostic> {
     let selected = match selection::select(loaded, options) {
         Ok(selected) => selected,
-        Err(status) => return Ok(ExitCode::from(status)),
+        Err(exit) => return Ok(exit),
     };
     let shown = &options.output;
-    let open = |path: &Option<PathBuf>| path.as_ref().map(|path| create(path, shown)).transpose();
-    let (json, xunit) = (open(&shown.json)?, open(&shown.xunit_xml_output)?);
+    let named = |path: &Option<PathBuf>| path.as_ref().map(|path| name(path, shown)).transpose();
+    let (json, xunit) = (named(&shown.json)?, named(&shown.xunit_xml_output)?);
+    let [json, xunit] = ReportFile::create_all([json.as_deref(), xunit.as_deref()])?;
     let temporary = tempfile::TempDir::with_prefix("harness-lit-")
         .map_err(|error| Diagnostic::new(format!("cannot make a temporary folder: {error}")))?;
     let folder = options.record.as_deref().unwrap_or(temporary.path());
-    let folder = crate::run::unused_record(folder)?;
+    let folder = harness_run::unused_record(folder)?;
 
     let started = Instant::now();
     let (results, problems) = execution::execute(loaded, &selected, options, &folder)?;
@@ -125,7 +115,7 @@ fn test(loaded: &Loaded, options: &Options) -> Result<ExitCode, Diagnostic> {
     }));
     if let Err(error) = written {
         output::error(&error);
-        return Ok(output::status(Exit::RunnerFault));
+        return Ok(Exit::RunnerFault);
     }
     if errors > 0 {
         return Err(Diagnostic::new(format!("{errors} error(s) in tests")));
@@ -133,7 +123,7 @@ fn test(loaded: &Loaded, options: &Options) -> Result<ExitCode, Diagnostic> {
     if loaded.warnings() > 0 {
         output::remark(&format!("\n{} warning(s) in tests", loaded.warnings()));
     }
-    Ok(output::status(status(&entries, &problems, options)))
+    Ok(status(&entries, &problems, options))
 }
 
 fn complaint(problem: &Problem) -> String {
@@ -220,36 +210,28 @@ fn entries<'a>(loaded: &'a Loaded, results: Vec<LitResult>, shown: &Output) -> V
         .collect()
 }
 
-/// Before the run, so that a bad path costs none.
-fn create(path: &Path, shown: &Output) -> Result<(File, PathBuf), Diagnostic> {
-    let open = || {
+/// Where a report goes. For lit, `-` is a file like any other.
+fn name(path: &Path, shown: &Output) -> Result<PathBuf, Diagnostic> {
+    let unique = || {
         make_folder_of(path)?;
-        if !shown.use_unique_output_file_name {
-            return Ok((File::create(path)?, path.to_owned()));
-        }
         let prefix = text::embed(path.file_stem().unwrap_or_default()) + ".";
-        let suffix = path
-            .extension()
-            .map(|extension| format!(".{}", extension.display()));
-        let mut unique = tempfile::Builder::new();
-        let suffix = suffix.unwrap_or_default();
-        let file = unique
+        let suffix = path.extension().map(|end| format!(".{}", end.display()));
+        let file = tempfile::Builder::new()
             .prefix(&prefix)
-            .suffix(&suffix)
+            .suffix(&suffix.unwrap_or_default())
             .tempfile_in(path.with_file_name("."))?;
-        file.keep().map_err(|refusal| refusal.error)
+        Ok(file.keep().map_err(|refusal| refusal.error)?.1)
     };
-    open().map_err(|error| Diagnostic::unwritable("write", path, error))
+    match shown.use_unique_output_file_name {
+        true => unique().map_err(|error| Diagnostic::unwritable("write", path, error)),
+        false if path == "-" => Ok("./-".into()),
+        false => Ok(path.to_owned()),
+    }
 }
 
 fn write(
-    file: Option<(File, PathBuf)>,
-    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    file: Option<ReportFile>,
+    report: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Diagnostic> {
-    let Some((file, path)) = file else {
-        return Ok(());
-    };
-    let mut out = BufWriter::new(file);
-    let written = content(&mut out).and_then(|()| out.flush());
-    written.map_err(|error| Diagnostic::unwritable("write", &path, error))
+    file.map_or(Ok(()), |file| file.write(report))
 }

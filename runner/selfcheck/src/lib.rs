@@ -3,18 +3,18 @@
 mod trial;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use harness_kernels::fault::Fault;
 use harness_model::{Diagnostic, Exit, TestResult, Verdict, text};
-use harness_process::{Status, stop, this_program};
+use harness_process::stop;
 use harness_record::Record;
+use harness_run::spec::RunSpec;
+use harness_run::{Event, Start, catch_signals, perform, supervise};
 use rayon::prelude::*;
+use regex::RegexBuilder;
 use trial::{Baseline, Finding, Trial};
-
-use crate::{bundled, options, output};
 
 /// The folders whose tests need nothing but this program.
 const FOLDERS: [&str; 6] = [
@@ -25,38 +25,27 @@ const FOLDERS: [&str; 6] = [
     "atomics",
     "aspects",
 ];
-/// Seconds after which a test counts as hung, under a fault that hangs.
-const HANG_TIMEOUT: &str = "5";
-const RUN_LIMIT: Duration = Duration::from_secs(3600);
+/// The time after which a test counts as hung, under a fault that hangs.
+const HANG_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Show that the suites catch every planted fault
-///
-/// Runs the bundled suites on the host devices, first without faults and then with each in turn. It
-/// exits 0 only if the first run is clean, and each fault is caught where it belongs, with the
-/// signature that it should give, while unrelated tests stay green.
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  harness selfcheck range-wraps peer-access")]
-pub struct Args {
-    /// Only these faults [default: all]
-    #[arg(value_name = "FAULT")]
-    faults: Vec<Fault>,
-    /// Run every unrelated case under each fault, instead of one from each test
-    #[arg(long)]
-    all_cases: bool,
-    /// Use this copy of the bundled suites
-    #[arg(long, value_name = "DIR")]
-    suites: Option<PathBuf>,
-    /// Keep the record of each run in this folder
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+pub struct Selfcheck<'a> {
+    /// Empty for all.
+    pub faults: &'a [Fault],
+    /// Run every unrelated case under each fault, instead of one from each test.
+    pub all_cases: bool,
+    /// A copy of the bundled suites.
+    pub suites: PathBuf,
+    /// The folder for the record of each run.
+    pub out: PathBuf,
 }
 
-pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
-    let failed = |error| Diagnostic::new(format!("cannot start the self-check: {error}"));
-    let scratch = tempfile::tempdir().map_err(failed)?;
-    let _supervisor = options::supervise()?;
-    stop::on_signals().map_err(failed)?;
-    let exit = try_faults(args, &Runs::prepare(args, scratch.path())?);
+/// Takes each finding as it is made.
+pub type Say<'a> = &'a (dyn Fn(&str) -> Result<(), Diagnostic> + Sync);
+
+pub fn run(selfcheck: &Selfcheck, say: Say) -> Result<Exit, Diagnostic> {
+    let _supervisor = supervise()?;
+    catch_signals()?;
+    let exit = try_faults(selfcheck, say);
     if stop::is_requested() {
         say("\nInterrupted.")?;
         return Ok(Exit::Incomplete);
@@ -64,17 +53,17 @@ pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
     exit
 }
 
-fn try_faults(args: &Args, runs: &Runs) -> Result<Exit, Diagnostic> {
-    let clean = runs.run("no-fault", &[])?;
+fn try_faults(runs: &Selfcheck, say: Say) -> Result<Exit, Diagnostic> {
+    let clean = runs.run("no-fault", RunSpec::default())?;
     say(&describe_baseline(&clean))?;
     if clean.exit() != Exit::Success {
         return Ok(clean.exit());
     }
     let baseline = Baseline::of(&clean.results);
     let mut trials = trial::trials();
-    trials.retain(|(fault, _)| args.faults.is_empty() || args.faults.contains(fault));
+    trials.retain(|(fault, _)| runs.faults.is_empty() || runs.faults.contains(fault));
     let attempt = |(fault, trial): &(Fault, Trial)| {
-        let cases = trial.cases(&baseline, *fault as usize, args.all_cases);
+        let cases = trial.cases(&baseline, *fault as usize, runs.all_cases);
         let finding = trial.judge(&baseline, &runs.with_fault(*fault, trial, &cases)?.results);
         say(&describe(*fault, &finding))?;
         Ok(usize::from(finding.objections.is_empty()))
@@ -103,26 +92,7 @@ fn try_faults(args: &Args, runs: &Runs) -> Result<Exit, Diagnostic> {
     })
 }
 
-/// Starts `harness run` on the suites, and reads its record.
-struct Runs {
-    suites: PathBuf,
-    out: PathBuf,
-}
-
-impl Runs {
-    fn prepare(args: &Args, scratch: &Path) -> Result<Self, Diagnostic> {
-        let out = args.out.clone().unwrap_or_else(|| scratch.join("records"));
-        fs::create_dir_all(&out).map_err(|error| Diagnostic::unwritable("create", &out, error))?;
-        let suites = args
-            .suites
-            .clone()
-            .unwrap_or_else(|| scratch.join("suites"));
-        if args.suites.is_none() {
-            bundled::write(&bundled::files(), scratch)?;
-        }
-        Ok(Self { suites, out })
-    }
-
+impl Selfcheck<'_> {
     fn with_fault(
         &self,
         fault: Fault,
@@ -133,48 +103,29 @@ impl Runs {
         let plant = trial
             .device
             .map_or(name.clone(), |index| format!("{name}@{index}"));
-        let filter = format!(
-            "^({})$",
-            cases
-                .iter()
-                .map(|title| regex::escape(title))
-                .collect::<Vec<_>>()
-                .join("|")
-        );
+        let titles = Vec::from_iter(cases.iter().map(|title| regex::escape(title)));
+        let filter = RegexBuilder::new(&format!("^({})$", titles.join("|")))
+            .size_limit(usize::MAX)
+            .build();
+        let mut spec = RunSpec::default();
+        spec.plan.devices.plant = vec![plant];
+        spec.plan.tests.filter = Some(filter.expect("the titles are escaped"));
+        spec.plan.tests.timeout = trial.hangs.then_some(HANG_TIMEOUT);
         // One test at a time, so that a fault with a memory meets them in the same order each time.
-        let mut options = vec!["--plant", &plant, "--filter", &filter, "-j", "1"];
-        if trial.hangs {
-            options.extend(["--timeout", HANG_TIMEOUT]);
-        }
-        self.run(&name, &options)
+        spec.pace.jobs = Some(1);
+        self.run(&name, spec)
     }
 
-    fn run(&self, name: &str, options: &[&str]) -> Result<Record, Diagnostic> {
-        let (mut command, out) = (this_program(), self.out.join(name));
-        command
-            .args(["run", "--device", "host:*"])
-            .args(options)
-            .arg("--out")
-            .arg(&out);
-        command
-            .arg("--")
-            .args(FOLDERS.map(|folder| self.suites.join(folder)));
-        let finished = harness_process::run(command, Some(RUN_LIMIT), 1 << 16);
-        let finished = finished
-            .map_err(|error| Diagnostic::new(format!("cannot start `harness run`: {error}")))?;
-        match finished.status {
-            Ok(Status::Exit(0 | 1 | 3)) => Record::open(&out),
-            _ => Err(Diagnostic::new(format!(
-                "the run `{name}` failed: {}\n{}",
-                finished.ending(),
-                finished.stderr.trim_end()
-            ))),
+    /// Runs the suites on the host devices.
+    fn run(&self, name: &str, mut spec: RunSpec) -> Result<Record, Diagnostic> {
+        spec.plan.paths = FOLDERS.map(|folder| self.suites.join(folder)).into();
+        spec.plan.devices.device = vec!["host:*".into()];
+        let record = perform(&spec, &self.out.join(name), Start::New, &mut |_: Event| {})?.record;
+        if stop::is_requested() {
+            return Err(Diagnostic::new("interrupted"));
         }
+        Ok(record)
     }
-}
-
-fn say(text: &str) -> Result<(), Diagnostic> {
-    output::print(|out| writeln!(out, "{text}"))
 }
 
 fn describe_baseline(clean: &Record) -> String {

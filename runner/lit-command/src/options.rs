@@ -11,8 +11,8 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use fancy_regex::Regex;
 use harness_model::{Diagnostic, text};
 use harness_report::lit::Shown;
-
-use crate::options::{LitOptions, at_least_one};
+use harness_run::spec::LitSpec;
+use harness_run::spec::values::at_least_one;
 
 /// Each gives a flag its default.
 const VARIABLES: [(&str, &str); 9] = [
@@ -67,7 +67,7 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     pub record: Option<PathBuf>,
     #[command(flatten)]
-    pub suites: LitOptions,
+    pub suites: LitSpec,
     /// Read NAME.cfg.py and the like, in place of lit.cfg.py
     #[arg(long, value_name = "NAME")]
     config_prefix: Option<String>,

@@ -1,0 +1,325 @@
+//! Carrying out a [`RunSpec`]: plan it, open its record, and run what the record lacks.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use harness_execute::Services;
+use harness_inventory::IdleProbes;
+use harness_model::{Diagnostic, Exit, Problem, ProblemKind, text};
+use harness_plan::{Plan, Stage, Timings};
+use harness_process::{Supervisor, processors, stop};
+use harness_record::{Array, Header, Journal, Record, Shard, holds_a_run};
+
+use crate::active::{ActiveRun, Limits};
+use crate::folders::{absolute, enter_directory, unused_record};
+use crate::spec::{PlanSpec, RunSpec};
+use crate::{
+    Event, Observer, Prepared, PlanRequest, catch_signals, prepare, slurm, stage, supervise, timestamp,
+    timings,
+};
+
+/// How a run comes by its record.
+pub enum Start {
+    /// A new record.
+    New,
+    /// A new record of tests that the caller has planned, in the caller's order. Since the
+    /// description does not say which they are, such a run cannot be resumed.
+    Planned(Box<Prepared>),
+    /// The record that is there.
+    Resume,
+    /// One task of the Slurm run that is there.
+    Shard(usize),
+}
+
+/// A run that has ended. Keep it while reporting: its workers exit meanwhile.
+pub struct Finished {
+    pub record: Record,
+    _children: Option<(Services, Arc<Supervisor>)>,
+}
+
+impl From<Record> for Finished {
+    fn from(record: Record) -> Self {
+        let _children = None;
+        Self { record, _children }
+    }
+}
+
+/// Carries out a run whose record is `folder`. Every command that runs tests comes through here.
+pub fn perform(
+    spec: &RunSpec,
+    folder: &Path,
+    start: Start,
+    observer: &mut dyn Observer,
+) -> Result<Finished, Diagnostic> {
+    let folder = &match start {
+        Start::New | Start::Planned(_) => unused_record(folder)?,
+        Start::Resume | Start::Shard(_) => absolute(folder)?,
+    };
+    match (start, spec.slurm.slurm) {
+        (Start::New, None) => Local::new(spec, folder, observer)?.start(),
+        (Start::Planned(prepared), _) => Local::new(spec, folder, observer)?.run_plan(*prepared),
+        (Start::Resume, None) => resume(spec, folder, observer),
+        (Start::New, Some(shards)) => slurm::start(spec, shards, folder, observer).map(From::from),
+        (Start::Resume, Some(_)) => slurm::resume(spec, folder, observer).map(From::from),
+        (Start::Shard(index), _) => run_shard(spec, &Array::open(folder)?, index, observer),
+    }
+}
+
+/// The plan that a run would have, for `list` and `explain`.
+pub fn preview(spec: &PlanSpec, observer: &mut dyn Observer) -> Result<Prepared, Diagnostic> {
+    let _supervisor = supervise()?;
+    let mut prepared = prepare(&spec.request(Path::new(".harness/runs/RUN")))?;
+    keep_shard(spec, &mut prepared.plan, observer);
+    Ok(prepared)
+}
+
+fn resume(
+    spec: &RunSpec,
+    folder: &Path,
+    observer: &mut dyn Observer,
+) -> Result<Finished, Diagnostic> {
+    let (journal, record) = lock(folder)?;
+    if record.is_finished() {
+        return observer.accept().map(|()| record.into());
+    }
+    enter_directory(&record.parts[0].header)?;
+    let mut local = Local::new(spec, folder, observer)?;
+    let now = local.plan()?;
+    let run = local.reopen(journal, record, now)?;
+    local.observer.accept()?;
+    local.run(run)
+}
+
+/// A task that was requeued goes on with its record, or starts a new one where the old results
+/// would not belong to this node.
+fn run_shard(
+    spec: &RunSpec,
+    array: &Array,
+    index: usize,
+    observer: &mut dyn Observer,
+) -> Result<Finished, Diagnostic> {
+    let shard = array.each_shard().find(|shard| shard.index == index);
+    let shard = shard.ok_or_else(|| Diagnostic::new(format!("this run has no shard {index}")))?;
+    let (mut spec, folder) = (spec.clone(), array.record(shard));
+    spec.plan.tests.shard = Some(shard);
+    enter_directory(&array.header)?;
+    let mut local = Local::new(&spec, &folder, observer)?;
+    local.header.arguments.clone_from(&array.header.arguments);
+    if holds_a_run(&folder) {
+        local.observer.accept()?;
+        let (journal, record) = lock(&folder)?;
+        if record.is_finished() {
+            return Ok(record.into());
+        }
+        let now = local.plan()?;
+        match local.reopen(journal, record, now) {
+            Ok(run) => return local.run(run),
+            Err(refusal) => {
+                let place = (array.set_aside(shard))
+                    .map_err(|error| Diagnostic::io("move", &folder, error))?;
+                let (cause, place) = (refusal.message, text::display_path(&place));
+                let message = format!("{cause}; starting again, with the old record in {place}");
+                warn(local.observer, message);
+            }
+        }
+    }
+    local.start()
+}
+
+fn lock(folder: &Path) -> Result<(Journal, Record), Diagnostic> {
+    let journal = Journal::lock(folder).map_err(|error| Diagnostic::io("resume", folder, error))?;
+    Ok((journal, Record::open(folder)?))
+}
+
+/// A run on this machine.
+struct Local<'a> {
+    spec: &'a RunSpec,
+    folder: &'a Path,
+    observer: &'a mut dyn Observer,
+    /// What is known before planning.
+    header: Header,
+    supervisor: Arc<Supervisor>,
+}
+
+impl<'a> Local<'a> {
+    /// Signals and `--max-time` count from here, since probing and detecting can take long too.
+    fn new(
+        spec: &'a RunSpec,
+        folder: &'a Path,
+        observer: &'a mut dyn Observer,
+    ) -> Result<Self, Diagnostic> {
+        let supervisor = supervise()?;
+        catch_signals()?;
+        if let Some(limit) = spec.pace.time_limit() {
+            stop::request_after(limit);
+        }
+        Ok(Self {
+            spec,
+            folder,
+            observer,
+            header: header(spec),
+            supervisor,
+        })
+    }
+
+    /// The whole run, before any sharding.
+    fn plan(&self) -> Result<(Header, Prepared), Diagnostic> {
+        let mut request = self.spec.plan.request(self.folder);
+        request.devices.prober.idle_probes = IdleProbes::open();
+        let prepared = prepare(&request).map_err(|error| match stop::is_requested() {
+            true => Diagnostic {
+                exit: Exit::Incomplete,
+                ..error
+            },
+            false => error,
+        })?;
+        let header = Header {
+            filter: request.planning.filter.describe(),
+            ..with_plan(self.header.clone(), &prepared)
+        };
+        Ok((header, prepared))
+    }
+
+    fn start(self) -> Result<Finished, Diagnostic> {
+        let (mut header, mut prepared) = self.plan()?;
+        let (plan, tests) = (&mut prepared.plan, &self.spec.plan.tests);
+        // A shard may come up empty, but not because all of them do.
+        if header.shard.is_some() && !header.allow_empty && tries_nothing(plan) {
+            let message = "nothing ran: no shard has a test to run (--allow-empty permits that)";
+            let problem = Problem::new(ProblemKind::NothingRan, "run", message);
+            header.problems.push(problem);
+        }
+        let timings = keep_shard(&self.spec.plan, plan, self.observer);
+        header.timings = timings.as_ref().map(Timings::digest).unwrap_or_default();
+        plan.slowest_first(&timings.unwrap_or_else(timings::recall));
+        if tests.stage == Some(Stage::Build) {
+            stage::keep_features(tests.build_folder(), &header.suites)?;
+        }
+        self.create(header, prepared)
+    }
+
+    fn run_plan(self, prepared: Prepared) -> Result<Finished, Diagnostic> {
+        let header = Header {
+            spec: None,
+            ..with_plan(self.header.clone(), &prepared)
+        };
+        self.create(header, prepared)
+    }
+
+    fn create(self, header: Header, prepared: Prepared) -> Result<Finished, Diagnostic> {
+        self.observer.accept()?;
+        let run = ActiveRun::begin(self.folder, header, prepared)
+            .map_err(|error| Diagnostic::unwritable("write the record in", self.folder, error))?;
+        self.run(run)
+    }
+
+    /// Matches an unfinished record with the plan as it is `now`. An error says what has changed.
+    fn reopen(
+        &mut self,
+        journal: Journal,
+        record: Record,
+        (now, mut prepared): (Header, Prepared),
+    ) -> Result<ActiveRun, Diagnostic> {
+        let in_flight = record.parts[0].in_flight.iter();
+        let in_flight = Vec::from_iter(in_flight.map(|&slot| record.results[slot].slot.clone()));
+        prepared.plan.slowest_first(&timings::recall());
+        let run = ActiveRun::resume(journal, record, &now, prepared)?;
+        for slot in in_flight {
+            let message = format!("in flight when the run died: {slot}");
+            warn(self.observer, message);
+        }
+        Ok(run)
+    }
+
+    fn run(self, run: ActiveRun) -> Result<Finished, Diagnostic> {
+        let (spec, scratch) = (self.spec, self.folder.join("scratch"));
+        let services = Services::new(&scratch, spec.isolate, spec.plan.devices.plant.clone())
+            .map_err(|error| Diagnostic {
+                exit: Exit::RunnerFault,
+                ..Diagnostic::io("write in", self.folder, error)
+            })?;
+        let record = run.run(&limits(spec), &services, self.observer);
+        timings::remember(&record);
+        Ok(Finished {
+            record,
+            _children: Some((services, self.supervisor)),
+        })
+    }
+}
+
+/// The header of a run on other machines. Bad input is refused, and nothing is asked of this one.
+pub(crate) fn rehearse(spec: &RunSpec, folder: &Path) -> Result<Header, Diagnostic> {
+    let request = PlanRequest {
+        is_rehearsal: true,
+        ..spec.plan.request(folder)
+    };
+    Ok(Header {
+        suites: prepare(&request)?.suites,
+        filter: request.planning.filter.describe(),
+        ..header(spec)
+    })
+}
+
+/// What a record says of a run that this process starts now.
+fn header(spec: &RunSpec) -> Header {
+    Header {
+        harness: env!("CARGO_PKG_VERSION").into(),
+        started: timestamp(),
+        node: harness_process::node_name(),
+        arguments: std::env::args_os().skip(1).map(text::embed).collect(),
+        spec: Some(spec.to_json()),
+        directory: std::env::current_dir().map(text::embed).unwrap_or_default(),
+        labels: spec.label.iter().cloned().collect(),
+        plants: spec.plan.devices.plant.clone(),
+        shard: spec.plan.tests.shard,
+        allow_empty: spec.allow_empty,
+        ..Header::default()
+    }
+}
+
+fn with_plan(header: Header, prepared: &Prepared) -> Header {
+    let inventory = &prepared.inventory;
+    let devices = inventory.devices.iter();
+    Header {
+        suites: prepared.suites.clone(),
+        devices: devices.map(|one| (*one.device).clone()).collect(),
+        problems: inventory.problems.clone(),
+        warnings: inventory.warnings.clone(),
+        ..header
+    }
+}
+
+fn limits(spec: &RunSpec) -> Limits {
+    let pace = &spec.pace;
+    Limits {
+        jobs: pace.jobs.unwrap_or_else(processors),
+        device_jobs: pace.device_jobs,
+        repeat: spec.repeat.unwrap_or(1),
+        max_time: pace.time_limit(),
+        max_failures: pace.max_failures,
+        health_timeout: spec.plan.devices.prober().time_limit,
+        sync: pace.sync,
+        repeat_options: spec.plan.repeat_options(),
+    }
+}
+
+fn tries_nothing(plan: &Plan) -> bool {
+    let mut settled = plan.settled.iter();
+    plan.jobs.is_empty() && !settled.any(|(_, judgement)| judgement.verdict.ran())
+}
+
+/// Applies `--shard`, and returns the times of `--timings`.
+fn keep_shard(spec: &PlanSpec, plan: &mut Plan, observer: &mut dyn Observer) -> Option<Timings> {
+    let timings = spec.tests.timings.as_ref().and_then(|record| {
+        let ignored = |error| warn(observer, format!("--timings is ignored: {error}"));
+        timings::of_record(record).map_err(ignored).ok()
+    });
+    if let Some(Shard { index, count }) = spec.tests.shard {
+        plan.keep_shard(index, count, timings.as_ref());
+    }
+    timings
+}
+
+fn warn(observer: &mut dyn Observer, message: String) {
+    observer.observe(Event::Warning(&Diagnostic::new(message)));
+}
