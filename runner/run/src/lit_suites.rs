@@ -88,7 +88,8 @@ impl LitSuites {
             .as_ref()
             .map(read)
             .transpose()?
-            .unwrap_or_default();
+            .unwrap_or_default()
+            .with_labels(request.labels.clone());
         let devices = inventory.devices.len();
         let planner = Planner::new(
             &self.loaded,

@@ -14,8 +14,8 @@ use crate::active::{ActiveRun, Limits};
 use crate::folders::{absolute, enter_directory, unused_record};
 use crate::spec::{PlanSpec, RunSpec};
 use crate::{
-    Event, Observer, Prepared, PlanRequest, catch_signals, prepare, slurm, stage, supervise, timestamp,
-    timings,
+    Event, Observer, PlanRequest, Prepared, catch_signals, prepare, slurm, stage, supervise,
+    timestamp, timings,
 };
 
 /// How a run comes by its record.
@@ -269,7 +269,7 @@ fn header(spec: &RunSpec) -> Header {
         arguments: std::env::args_os().skip(1).map(text::embed).collect(),
         spec: Some(spec.to_json()),
         directory: std::env::current_dir().map(text::embed).unwrap_or_default(),
-        labels: spec.label.iter().cloned().collect(),
+        labels: spec.plan.tests.label.iter().cloned().collect(),
         plants: spec.plan.devices.plant.clone(),
         shard: spec.plan.tests.shard,
         allow_empty: spec.allow_empty,

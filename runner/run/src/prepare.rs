@@ -1,6 +1,6 @@
 //! From a command line's paths and options to a plan: all that comes before anything runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,6 +24,8 @@ pub struct PlanRequest {
     pub required_features: Vec<String>,
     /// Replaces each suite's own folder.
     pub expectations: Option<PathBuf>,
+    /// The run's labels, over which rules may range.
+    pub labels: BTreeMap<String, String>,
     /// For suites with lit's configs; its paths and features are taken from above.
     pub lit: harness_lit::LoadOptions,
     /// Only find what is wrong with the input: the tests are to run on other machines, so no
@@ -173,7 +175,8 @@ impl Setup {
         let expectations = folder
             .map(|folder| Expectations::load(folder, &of_rules))
             .transpose()?
-            .unwrap_or_default();
+            .unwrap_or_default()
+            .with_labels(request.labels.clone());
         let environment = Environment {
             root: suite.root.clone(),
             variables: suite.environment.clone(),

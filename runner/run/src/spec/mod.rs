@@ -30,9 +30,6 @@ pub struct RunSpec {
     #[arg(long, value_name = "DIR")]
     #[serde(with = "stored")]
     pub out: Option<PathBuf>,
-    /// Record another version with the run, for compare and triage
-    #[arg(long, value_name = "NAME=VALUE", value_parser = values::setting, hide_short_help = true)]
-    pub label: Vec<(String, String)>,
     /// Run each test this often; any unexpected attempt decides
     #[arg(long, value_name = "N", value_parser = values::at_least_one)]
     pub repeat: Option<usize>,

@@ -48,6 +48,9 @@ pub struct TestSpec {
     /// Exit with status 3 if this feature is false
     #[arg(long, value_name = "NAME", hide_short_help = true)]
     pub require_feature: Vec<String>,
+    /// Record another version with the run, for rules, compare and triage
+    #[arg(long, value_name = "NAME=VALUE", value_parser = values::setting, hide_short_help = true)]
+    pub label: Vec<(String, String)>,
     /// Take the known failures from this folder, in place of the suite's
     #[arg(long, value_name = "DIR", hide_short_help = true)]
     #[serde(with = "stored")]
@@ -117,7 +120,6 @@ impl PlanSpec {
     /// What planning needs, for a run whose record is `folder`.
     pub fn request(&self, folder: &Path) -> PlanRequest {
         let tests = &self.tests;
-        let setting = |(name, value): &(String, String)| format!("{name}={value}");
         PlanRequest {
             paths: self.paths.clone(),
             devices: self.devices.request(),
@@ -138,6 +140,7 @@ impl PlanSpec {
             features: tests.feature.clone(),
             required_features: tests.require_feature.clone(),
             expectations: tests.expectations.clone(),
+            labels: tests.label.iter().cloned().collect(),
             lit: self.lit.request(),
             is_rehearsal: false,
         }
@@ -156,6 +159,7 @@ impl PlanSpec {
         words.add("--timeout", seconds(tests.timeout));
         words.add("--build-timeout", seconds(tests.build_timeout));
         words.add("--feature", &tests.feature);
+        words.add("--label", tests.label.iter().map(setting));
         words.add("--stage", tests.stage.map(Stage::name));
         words.add("--build-dir", file(&build_folder));
         words.add("--plant", &devices.plant);
@@ -164,4 +168,8 @@ impl PlanSpec {
         words.flag("--builtin-filecheck", lit.builtin_filecheck);
         words.0
     }
+}
+
+fn setting((name, value): &(String, String)) -> String {
+    format!("{name}={value}")
 }
