@@ -9,16 +9,16 @@
 //! | [`check`] | The built-in checks | backend |
 //! | `launch` | `harness launch`, which runs a user's kernel | check |
 //!
-//! Only [`drivers`] and the descriptions of commands are fit for the runner's own process. [`probe`]
+//! Only the descriptions of commands are fit for the runner's own process. [`probe`]
 //! and [`Session`] load a vendor's library, so they belong in a child.
 
 mod probe;
 mod session;
 
-pub use harness_backend::{self as backend, Api, DeviceType, Driver, Error, Identity, drivers};
+pub use harness_backend::{self as backend, Api, DeviceType, Error, Identity};
 pub use harness_check::{self as check, Status, check_command};
 pub use harness_fault as fault;
 pub use harness_launch::launch_command;
 pub use harness_source as source;
-pub use probe::{Finding, Value, features, probe};
+pub use probe::probe;
 pub use session::Session;

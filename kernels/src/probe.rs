@@ -4,50 +4,9 @@
 //! which one did it, and probes again without that one.
 
 use harness_backend::{Api, Aspect, Backend, Error, Identity, Limit, MemoryKind, Result, Scope};
+use harness_model::probe::{Finding, Value};
+use harness_model::{Device, DeviceId};
 use harness_source::Language;
-use serde::{Deserialize, Serialize};
-
-/// One step of a probe.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Finding {
-    /// The library is absent, or says that there is no device.
-    NoDevice {
-        reason: String,
-    },
-    /// The driver failed, so devices may be missing.
-    Failed {
-        error: String,
-    },
-    /// All of these come before the first question.
-    Device(Identity),
-    Asking {
-        device: usize,
-        query: String,
-    },
-    Answer {
-        device: usize,
-        query: String,
-        value: Value,
-    },
-}
-
-/// The answer to a query.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Value {
-    /// The query names an [`Aspect`].
-    Aspect(bool),
-    /// The query is one of [`features`].
-    Feature(bool),
-    /// The query is `sub_group_sizes`.
-    SubGroupSizes(Vec<u64>),
-    /// The query is `atomic_scopes_KIND`, for device, host and shared memory.
-    AtomicScopes(Vec<String>),
-    /// The query names the limit. `None` if the API has no such limit.
-    Limit(Option<u64>),
-    Error(String),
-}
 
 type Feature = fn(&dyn Backend, usize) -> Result<bool>;
 
@@ -77,11 +36,6 @@ const FEATURES: &[(&str, Feature)] = &[
     ("compiles-spirv", compiles!(SpirV)),
 ];
 
-/// The names under which a probe answers with [`Value::Feature`].
-pub fn features() -> Vec<&'static str> {
-    FEATURES.iter().map(|(name, _)| *name).collect()
-}
-
 /// Loads `api` and emits what it finds, leaving out the `skip`ped pairs of device and query.
 pub fn probe(api: Api, plant: &[String], skip: &[(usize, String)], emit: &mut dyn FnMut(Finding)) {
     let backend = match harness_fault::open(api, plant) {
@@ -98,7 +52,7 @@ pub fn probe(api: Api, plant: &[String], skip: &[(usize, String)], emit: &mut dy
         match backend.identity(device) {
             Ok(identity) => {
                 identified.push(device);
-                emit(Finding::Device(identity));
+                emit(Finding::Device(describe(api, identity).into()));
             }
             Err(error) => emit(Finding::Failed {
                 error: format!("device {device}: {error}"),
@@ -121,6 +75,28 @@ pub fn probe(api: Api, plant: &[String], skip: &[(usize, String)], emit: &mut dy
                 });
             }
         });
+    }
+}
+
+/// The device as yet without the answers to any query.
+fn describe(api: Api, identity: Identity) -> Device {
+    let id = DeviceId {
+        stack: None,
+        backend: api.name().into(),
+        index: identity.index,
+    };
+    Device {
+        name: identity.name,
+        vendor: identity.vendor,
+        platform: identity.platform,
+        driver_name: identity.driver_name,
+        driver: identity.driver,
+        runtime: identity.runtime.unwrap_or_default(),
+        arch: identity.arch.unwrap_or_default(),
+        uuid: identity.uuid.unwrap_or_default(),
+        pci: identity.pci.unwrap_or_default(),
+        aspects: Some(Default::default()),
+        ..Device::new(id, identity.device_type)
     }
 }
 
@@ -156,6 +132,12 @@ fn interview(backend: &dyn Backend, device: usize, ask: &mut Ask) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_runner_knows_every_feature_that_a_probe_reports() {
+        let names: Vec<_> = FEATURES.iter().map(|(name, _)| *name).collect();
+        assert_eq!(names, harness_model::probe::FEATURES);
+    }
 
     #[test]
     fn devices_come_first_and_a_skipped_query_costs_only_itself() {

@@ -1,5 +1,6 @@
 //! What is known of a device: who it is, what it claims, and what its API promises.
 
+use harness_model::DeviceType;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result};
@@ -31,14 +32,6 @@ macro_rules! named {
     };
 }
 pub(super) use named;
-
-named! {
-    DeviceType {
-        Cpu = "cpu",
-        Gpu = "gpu",
-        Accelerator = "accelerator",
-    }
-}
 
 named! {
     /// Something that a device may claim, under SYCL's name for it.
@@ -124,18 +117,10 @@ pub struct Identity {
     /// The version of the API that it implements.
     pub runtime: Option<String>,
     pub arch: Option<String>,
-    /// From [`uuid_text`], so equal for one card under every API.
+    /// From [`crate::uuid_text`], so equal for one card under every API.
     pub uuid: Option<String>,
     /// From [`pci_address`].
     pub pci: Option<String>,
-}
-
-/// A UUID as 8-4-4-4-12 digits. All zeros identify nothing.
-pub fn uuid_text(bytes: [u8; 16]) -> Option<String> {
-    let number = u128::from_be_bytes(bytes);
-    let digits = format!("{number:032x}");
-    let parts = [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]);
-    (number != 0).then(|| parts.join("-"))
 }
 
 /// A PCI address as Linux writes it.

@@ -33,15 +33,16 @@ pub mod level_zero;
 pub mod opencl;
 
 pub use ability::{Abilities, DeviceClock, SubBuffers};
-pub use api::{Api, Driver, drivers, open};
+pub use api::open;
 pub use command::{Address, Admitted, Arg, Command, Launch, MAX_PATTERN, Order, Pitched};
 pub use compose::Route;
 pub use device::{
-    Aspect, Clocks, DeviceType, EmptyRange, Identity, Limit, Peering, Promises, Scope, Timeline,
-    Timestamps, pci_address, uuid_text,
+    Aspect, Clocks, EmptyRange, Identity, Limit, Peering, Promises, Scope, Timeline, Timestamps,
+    pci_address,
 };
 pub use error::{Error, Result};
 pub use handle::{Context, Event, Kernel, Program, Queue};
+pub use harness_model::{Api, DeviceType, uuid_text};
 pub use memory::{HostView, Memory, MemoryKind, PlainMemory, PointerInfo};
 
 use harness_source::{Bundled, Language, Source};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use harness_inventory::{Inventory, Stack};
+use harness_inventory::{Inventory, load_stacks};
 use harness_model::{Diagnostic, Exit, text};
 use harness_process::stop;
 use harness_report::clean;
@@ -21,7 +21,7 @@ pub fn search(
     out: &Path,
     say: impl Fn(&str) -> Result<(), Diagnostic>,
 ) -> Result<(String, Exit), Diagnostic> {
-    let stacks = Stack::load(spec.plan.devices.stacks.as_deref())?;
+    let stacks = load_stacks(spec.plan.devices.stacks.as_deref())?;
     let names: Vec<_> = stacks.into_iter().filter_map(|stack| stack.name).collect();
     let _supervisor = supervise()?;
     catch_signals()?;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use harness_execute::worker::{Request, Verb};
-use harness_inventory::{Address, DeviceFinder, SelectedDevice};
+use harness_inventory::DeviceFinder;
 use harness_kernels::Status as CheckStatus;
 use harness_kernels::check::Speeds;
-use harness_model::{Diagnostic, Exit, FORMAT, Problem, ProblemKind};
+use harness_model::{Address, Diagnostic, Exit, FORMAT, Problem, ProblemKind, SelectedDevice};
 use harness_process::{Cut, Status, stop};
 use harness_report::clean;
 use harness_run::spec::DeviceSpec;
@@ -83,7 +83,7 @@ pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
     // An inventory file may number its devices otherwise, or be another machine's.
     let mut ends = Vec::<End>::new();
     for one in selected {
-        match one.required_address() {
+        match inventory.locator.required_address(one) {
             Ok(address) => ends.push((one, address)),
             Err(message) => {
                 let id = one.device.id.to_string();

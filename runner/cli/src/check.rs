@@ -7,9 +7,9 @@ use clap::{Arg, ArgAction};
 use harness_execute::CheckLine;
 use harness_execute::worker::{Request, Verb};
 use harness_inventory::probe::Prober;
-use harness_inventory::{Stack, locate};
+use harness_inventory::{load_stacks, locate};
 use harness_kernels::Status;
-use harness_model::{DeviceId, Diagnostic};
+use harness_model::{DeviceId, Diagnostic, Stack};
 use harness_process::replace_this_process;
 use harness_run::spec::values;
 
@@ -132,7 +132,7 @@ fn stack_of(device: &DeviceId, file: Option<&str>) -> Result<Stack, Diagnostic> 
     let Some(name) = &device.stack else {
         return Ok(Stack::default());
     };
-    let found = Stack::load(file.map(Path::new))?
+    let found = load_stacks(file.map(Path::new))?
         .into_iter()
         .find(|stack| stack.name == device.stack);
     found.ok_or_else(|| {

@@ -6,9 +6,9 @@ use std::process::{Command, ExitCode};
 
 use harness_execute::worker::{Message, Request, Verb};
 use harness_execute::{tools, worker};
-use harness_inventory::{Address, Stack, probe};
+use harness_inventory::{narrow, probe};
 use harness_kernels::{Api, Error, Session, Status};
-use harness_model::text;
+use harness_model::{Address, Stack, text};
 use harness_process::channel::Server;
 use harness_process::{this_program, warden};
 
@@ -25,7 +25,7 @@ pub fn once_command(
     let order = serde_json::json!((address.driver.api, plants, request));
     let mut command = this_program();
     command.args([ONCE, &order.to_string()]);
-    address.narrow(stack, &mut command);
+    narrow(&address.driver, stack, &mut command);
     command
 }
 
@@ -39,7 +39,7 @@ pub fn intercept() -> Option<ExitCode> {
     let served = match &*name {
         tools::SUBCOMMAND => Ok(tools::main(&arguments)),
         warden::SUBCOMMAND => warden::serve(&first).map(|()| 0),
-        probe::SUBCOMMAND => probe::serve(&first).map(|()| 0),
+        probe::SUBCOMMAND => probe::serve(&first, harness_kernels::probe).map(|()| 0),
         worker::SUBCOMMAND => {
             work(Host::new(first.parse().ok()?, words().skip(1).collect())).map(|()| 0)
         }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use harness_inventory::{DeviceFinder, Inventory, SelectedDevice};
-use harness_model::{Device, Diagnostic, FORMAT};
+use harness_inventory::{DeviceFinder, Inventory};
+use harness_model::{Device, Diagnostic, FORMAT, SelectedDevice};
 use harness_report::{clean, style};
 use harness_run::spec::DeviceSpec;
 use serde::Serialize;

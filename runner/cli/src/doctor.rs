@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use harness_inventory::doctor::{self, Diagnosis, Health, Layer, State};
+use harness_doctor::{self as doctor, Diagnosis, Health, Layer, State};
 use harness_model::{Diagnostic, Exit, FORMAT};
 use harness_report::clean;
 use harness_report::style::{self, paint};

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use harness_model::{Diagnostic, Judgement, Slot, Verdict};
-use harness_plan::Job;
+use harness_plan::{Job, Work};
 use harness_report::{Level, clean, draw, style};
 use harness_run::spec::PlanSpec;
 
@@ -138,7 +138,13 @@ fn how(job: &Job, position: usize, out: &mut dyn Write) -> io::Result<()> {
         } else {
             ""
         };
-        facts.extend(step.commands.iter().map(|command| {
+        if let Work::Delegate(delegation) = &step.work {
+            facts.push(format!(
+                "line 0: (the Python code of the format {})",
+                delegation.format
+            ));
+        }
+        facts.extend(step.commands().iter().map(|command| {
             let when = match &config.staged {
                 Some(staged) if staged.builds(command.line) => ", in the build stage",
                 _ => once,

@@ -1,19 +1,23 @@
 //! Jobs that a lit test format runs by its own code, with no shell of ours.
 
 use harness_model::{Attempt, Outcome, Place};
-use harness_plan::{Delegated, Job};
+use harness_plan::{Delegated, Delegation, Job};
 
 use crate::{Ran, Services};
 
-/// What came of each of `targets`, which is nothing if the run is stopping. `None` for other jobs.
+/// What came of each of `targets`, which is nothing if the run is stopping.
 pub(crate) fn delegate(
     job: &Job,
+    delegation: &Delegation,
     targets: &[usize],
     services: &Services,
-) -> Option<Vec<(usize, Ran)>> {
+) -> Vec<(usize, Ran)> {
     let config = &job.config;
-    let lit = config.lit.as_ref()?;
-    let format = lit.delegate.as_ref()?;
+    let delegate = services
+        .live
+        .delegate
+        .as_ref()
+        .expect("a plan that delegates comes with its delegate");
     let tests: Vec<_> = targets
         .iter()
         .map(|&target| &*job.targets[target].slot.test)
@@ -32,9 +36,9 @@ pub(crate) fn delegate(
             )
         }
     };
-    let all = match services.lit_variables(&lit.shell, &config.environment) {
+    let all = match services.lit_variables(&delegation.shell, &config.environment) {
         Ok(variables) => {
-            let reports = format.execute(&tests, &variables, config.timeout);
+            let reports = delegate.execute(delegation, &tests, &variables, config.timeout);
             reports.into_iter().flatten().map(ran).collect()
         }
         Err(error) => {
@@ -42,5 +46,5 @@ pub(crate) fn delegate(
             vec![Ran::of(attempt, None); targets.len()]
         }
     };
-    Some(targets.iter().copied().zip(all).collect())
+    targets.iter().copied().zip(all).collect()
 }

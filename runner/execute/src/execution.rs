@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use harness_model::{Attempt, Judgement, Outcome, Place, Verdict};
-use harness_plan::{Command, Job, Stage, StagedBuild, Step};
+use harness_plan::{Command, Dialect, Job, Stage, StagedBuild, Step, Work};
 use harness_process::{Clipped, Cut, Family, Status, deadline_in};
 
 use crate::delegation::delegate;
@@ -183,9 +183,9 @@ impl Execution {
             .copied()
             .filter(|&target| self.is_pending(target))
             .collect();
-        if let Some(finished) = delegate(&job, &targets, services) {
+        if let Work::Delegate(delegation) = &step.work {
             self.pending.fill(None);
-            return finished;
+            return delegate(&job, delegation, &targets, services);
         }
         // Targets that shared no earlier step begin in a shell of their own.
         let is_shared = |earlier: &Step| earlier.targets.contains(&step.targets[0]);
@@ -295,7 +295,7 @@ impl Execution {
             family,
             limits.deadline,
         );
-        let mut ran = run_commands(&mut shell, &step.commands, job, limits, doubt)?;
+        let mut ran = run_commands(&mut shell, step.commands(), job, limits, doubt)?;
         ran.log = shell.log.take();
         ran.notes.append(&mut shell.notes);
         if step.is_branch {
@@ -326,7 +326,7 @@ fn run_commands(
     doubt: &mut dyn FnMut(&Attempt) -> bool,
 ) -> Option<Ran> {
     let ran = Ran::of;
-    if let Some(test) = &job.config.lit {
+    if let Dialect::Lit(test) = &job.config.dialect {
         return match shell.run_lit(test, commands) {
             (_, ended) if ended.result == Ok(Status::SUCCESS) => {
                 Some(ran(Attempt::new(Outcome::Passed, ""), None))

@@ -15,4 +15,4 @@ pub mod worker;
 pub use check_line::CheckLine;
 pub use execution::{Execution, Ran};
 pub use scheduler::{Need, Scheduler};
-pub use services::Services;
+pub use services::{Live, Services};

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
-use harness_plan::{Job, Step};
+use harness_plan::{Dialect, Job, Step};
 
 use crate::snapshot::Snapshot;
 
@@ -72,11 +72,11 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub fn new(job: &Job) -> Self {
         let digest = job.scratch.digest();
-        let is_plain = job.config.staged.is_none() && job.config.lit.is_none();
+        let is_plain = job.config.staged.is_none() && matches!(job.config.dialect, Dialect::Native);
         let is_unnamed = |step: &Step| {
             !step.is_branch
                 && !step
-                    .commands
+                    .commands()
                     .iter()
                     .any(|command| command.text.contains(&digest))
         };

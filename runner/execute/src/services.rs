@@ -8,15 +8,24 @@ use std::process::Command;
 use std::sync::{Arc, OnceLock};
 use std::{env, fs, io};
 
+use harness_inventory::Locator;
 use harness_model::text::embed;
-use harness_plan::{Environment, LitShell};
+use harness_plan::{Delegate, Environment, LitShell};
 use harness_process::own_program;
 use tempfile::TempDir;
 
 use crate::scratch::Spares;
 use crate::worker::Pool;
 
+/// The processes behind a plan, which itself is only data.
+#[derive(Clone, Default)]
+pub struct Live {
+    pub locator: Arc<Locator>,
+    pub delegate: Option<Arc<dyn Delegate>>,
+}
+
 pub struct Services {
+    pub(crate) live: Live,
     /// Holds the run's own files: links to this program, compiled kernels, planted faults' state.
     folder: PathBuf,
     pub(crate) spares: Arc<Spares>,
@@ -31,13 +40,14 @@ pub struct Services {
 }
 
 impl Services {
-    pub fn new(scratch: &Path, isolate: bool, plants: Vec<String>) -> io::Result<Self> {
+    pub fn new(scratch: &Path, isolate: bool, plants: Vec<String>, live: Live) -> io::Result<Self> {
         let services = Self {
             folder: scratch.join(".run"),
             spares: Arc::new(Spares::new(scratch.join(".run/work"))),
             workers: Pool::default(),
             null: File::open("/dev/null")?,
             isolate,
+            live,
             plants,
             temporary: OnceLock::new(),
         };
@@ -56,6 +66,10 @@ impl Services {
             let _ = std::os::unix::fs::symlink(own_program(), link);
         }
         Ok(services)
+    }
+
+    pub fn locator(&self) -> &Locator {
+        &self.live.locator
     }
 
     /// What a suite's programs get on top of the caller's environment.

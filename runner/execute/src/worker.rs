@@ -12,7 +12,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use harness_inventory::SelectedDevice;
+use harness_inventory::narrow;
+use harness_model::SelectedDevice;
 use harness_plan::Environment;
 use harness_process::channel::{Client, REQUEST_LIMIT};
 use harness_process::{
@@ -89,8 +90,9 @@ impl Worker {
         selected: &Arc<SelectedDevice>,
         environment: &Arc<Environment>,
     ) -> io::Result<Self> {
-        let address = selected
-            .address()
+        let address = services
+            .locator()
+            .address(selected)
             .ok_or_else(|| io::Error::other("no driver here has this device"))?;
         let (client, line) = Client::new()?;
         let capture = Capture::new(OUTPUT_LIMIT)?;
@@ -99,7 +101,7 @@ impl Worker {
             .args([SUBCOMMAND, address.driver.api.name()])
             .args(&services.plants);
         services.equip(&mut command, environment);
-        address.narrow(&selected.stack, &mut command);
+        narrow(&address.driver, &selected.stack, &mut command);
         command
             .stdin(line)
             .stdout(capture.writers[0].try_clone()?)
@@ -262,8 +264,8 @@ impl Services {
         environment: &Arc<Environment>,
         limit: Duration,
     ) -> Result<(), String> {
-        selected.check_still_listed()?;
-        let Some(address) = selected.address() else {
+        self.locator().check_still_listed(selected)?;
+        let Some(address) = self.locator().address(selected) else {
             return Ok(());
         };
         let mut worker =

@@ -3,30 +3,16 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use harness_kernels::{Api, Driver, drivers};
-use harness_model::DeviceId;
+use harness_model::{Address, Api, DeviceId, Driver, Stack};
 
-use crate::Stack;
+use crate::drivers;
 use crate::probe::Prober;
 
 /// Holds, as JSON, the values that narrowing to one driver replaced.
 const OUTER_ENV: &str = "HARNESS_OUTER_ENV";
 
-/// A device as the process that holds its driver knows it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Address {
-    pub driver: Driver,
-    pub index: usize,
-}
-
-impl Address {
-    /// Makes `command` see this driver of `stack`, and no other.
-    pub fn narrow(&self, stack: &Stack, command: &mut Command) {
-        narrow(&self.driver, stack, command);
-    }
-}
-
-pub(crate) fn narrow(driver: &Driver, stack: &Stack, command: &mut Command) {
+/// Makes `command` see this driver of `stack`, and no other.
+pub fn narrow(driver: &Driver, stack: &Stack, command: &mut Command) {
     command.envs(&stack.env).envs(&driver.env);
     if !driver.env.is_empty() {
         let mut outer = overrides(stack);

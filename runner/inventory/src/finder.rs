@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use harness_kernels::Api;
 use harness_model::{
-    Device, DeviceFacts, DeviceType, Diagnostic, Problem, ProblemKind, assign_keys, text,
+    Address, Api, Device, DeviceFacts, DeviceType, Diagnostic, Lister, Problem, ProblemKind,
+    SelectedDevice, Stack, assign_keys, text,
 };
 use harness_suite::FILE_LIMIT;
 
+use crate::lister::{SELECTOR, list};
 use crate::probe::Prober;
 use crate::readers::{self, Reading};
-use crate::selected::SELECTOR;
-use crate::{Address, Lister, SelectedDevice, Selection, Stack, grant};
+use crate::{Locator, Selection, System, grant, load_stacks};
 
 const HOST_ONLY: &str = "no real device was found, so the built-in host devices stand in; \
     a pass on them says nothing about a GPU";
@@ -34,6 +34,7 @@ pub struct DeviceOptions {
 pub struct Inventory {
     /// The selected devices of all suites, by `SelectedDevice::number`.
     pub devices: Vec<Arc<SelectedDevice>>,
+    pub locator: Arc<Locator>,
     pub problems: Vec<Problem>,
     pub warnings: Vec<String>,
     /// Why drivers have no device, and what they printed.
@@ -63,7 +64,7 @@ type Found = Vec<(Device, Option<Address>)>;
 pub struct DeviceFinder {
     selection: Selection,
     stacks: Vec<Arc<Stack>>,
-    prober: Arc<Prober>,
+    prober: Prober,
     from_file: Option<Vec<Device>>,
     expected: Vec<Device>,
     granted_gpus: Option<usize>,
@@ -98,11 +99,11 @@ impl DeviceFinder {
         }
         Ok(Self {
             selection: Selection::parse(&options.selectors)?,
-            stacks: Stack::load(options.stacks.as_deref())?
+            stacks: load_stacks(options.stacks.as_deref())?
                 .into_iter()
                 .map(Arc::new)
                 .collect(),
-            prober: Arc::new(options.prober.clone()),
+            prober: options.prober.clone(),
             from_file,
             expected: expected.unwrap_or_default(),
             granted_gpus: options.granted_gpus,
@@ -212,7 +213,7 @@ impl DeviceFinder {
     fn list(&mut self, lister: &Lister) -> Found {
         let mut found = Found::new();
         for stack in &self.stacks {
-            let failure = match lister.list(stack, &self.prober) {
+            let failure = match list(lister, stack, &self.prober) {
                 Ok((reading, failure)) => {
                     let empty = reading
                         .devices
@@ -268,7 +269,7 @@ impl DeviceFinder {
             }
             probed
                 .warnings
-                .extend(crate::doctor::unreached_gpus(&reached));
+                .extend(System::at(None).unreached_gpus(&reached));
         }
         self.inventory.problems.append(&mut probed.problems);
         self.inventory.warnings.append(&mut probed.warnings);
@@ -338,8 +339,6 @@ impl DeviceFinder {
                     device: Arc::new(device),
                     lister: lister.clone(),
                     probed,
-                    matched: OnceLock::new(),
-                    prober: self.prober.clone(),
                 }));
             }
         }
@@ -357,12 +356,8 @@ impl DeviceFinder {
             self.devices(None);
         }
         let seen = self.seen.iter().map(|device| &device.id);
-        let mut backends: Vec<_> = Api::ALL
-            .map(Api::name)
-            .into_iter()
-            .chain(seen.clone().map(|id| &*id.backend))
-            .collect();
-        backends.push("native_cpu");
+        let mut backends: Vec<_> = seen.clone().map(|id| &*id.backend).collect();
+        backends.extend(Api::known_names().map(|name| -> &str { name }));
         backends.sort_unstable();
         backends.dedup();
         let names = self
@@ -378,6 +373,7 @@ impl DeviceFinder {
             let absences = self.absences();
             self.inventory.problems.extend(absences);
         }
+        self.inventory.locator = Locator::new(self.prober, self.inventory.devices.len()).into();
         Ok(self.inventory)
     }
 

@@ -6,10 +6,8 @@
 
 use std::cell::LazyCell;
 
-use harness_kernels::Api;
-use harness_model::{Device, DeviceType};
+use harness_model::{Api, Device, DeviceType, Stack};
 
-use crate::Stack;
 use crate::probe::Prober;
 
 /// How many GPUs the masks of this back end allow, if it has any.

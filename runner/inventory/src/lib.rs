@@ -3,23 +3,25 @@
 //! No vendor's library is loaded in the caller's process: drivers are asked in children.
 
 mod address;
-pub mod doctor;
+mod drivers;
 mod finder;
 mod grant;
 mod idle_probes;
+mod lister;
+mod locator;
 mod masks;
 pub mod probe;
 pub mod readers;
-mod selected;
 mod selector;
 mod stacks;
-mod vocabulary;
+mod system;
 
-pub use address::{Address, locate};
+pub use address::{locate, narrow};
+pub use drivers::drivers;
 pub use finder::{DeviceFinder, DeviceOptions, Inventory, NamedDevice, read_inventory};
 pub use idle_probes::IdleProbes;
+pub use locator::Locator;
 pub use masks::run_environment;
-pub use selected::{Lister, SelectedDevice};
 pub use selector::Selection;
-pub use stacks::Stack;
-pub use vocabulary::vocabulary;
+pub use stacks::load_stacks;
+pub use system::{Card, GpuVendor, System};

@@ -6,10 +6,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use harness_model::Device;
+use harness_model::{Api, Device, SelectedDevice};
 
-use crate::SelectedDevice;
-use crate::selected::SELECTOR;
+use crate::lister::SELECTOR;
 
 /// The variables for a device and its peers, which share a stack and a back end.
 pub fn run_environment(devices: &[Arc<SelectedDevice>]) -> BTreeMap<String, String> {
@@ -62,13 +61,8 @@ fn mask(
             .map(str::to_owned)
             .collect()
     };
-    let (name, mut allowed) = match backend {
-        "cuda" => ("CUDA_VISIBLE_DEVICES", entries("CUDA_VISIBLE_DEVICES")),
-        // HIP counts within ROCR_VISIBLE_DEVICES, which stays as it is.
-        "hip" => ("HIP_VISIBLE_DEVICES", entries("HIP_VISIBLE_DEVICES")),
-        "level_zero" => ("ZE_AFFINITY_MASK", entries("ZE_AFFINITY_MASK")),
-        _ => return None,
-    };
+    let name = backend.parse::<Api>().ok()?.mask()?;
+    let mut allowed = entries(name);
     match backend {
         "hip" if allowed.is_empty() => allowed = entries("CUDA_VISIBLE_DEVICES"),
         // To CUDA, an empty mask allows nothing.

@@ -3,17 +3,19 @@
 //! The child announces each query before it asks. If it then dies or hangs, it is started again
 //! without that query, so one bad query costs one aspect.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::io::Write;
 use std::time::Duration;
 
-use harness_kernels::{Api, Driver, Finding, Identity, Value, drivers};
-use harness_model::{Device, DeviceId, DeviceType, Problem, ProblemKind};
+use harness_model::probe::{Finding, Value};
+use harness_model::{
+    Address, Api, Device, DeviceId, DeviceType, Driver, Problem, ProblemKind, Stack,
+};
 use harness_process::channel::Server;
 use harness_process::{Cut, Finished, run_or_idle, this_program};
 
 use crate::address::{narrow, overrides};
-use crate::{Address, IdleProbes, Stack};
+use crate::{IdleProbes, drivers};
 
 /// The hidden subcommand that must call [`serve`] with its one argument.
 pub const SUBCOMMAND: &str = "__probe";
@@ -26,8 +28,11 @@ const MOST_HANGS: usize = 3;
 /// A device's index and a query.
 type Query = (usize, String);
 
+/// Asks the driver of an API, with these faults planted and without these queries.
+pub type Probe = fn(Api, &[String], &[Query], &mut dyn FnMut(Finding));
+
 /// The child's side.
-pub fn serve(request: &str) -> std::io::Result<()> {
+pub fn serve(request: &str, probe: Probe) -> std::io::Result<()> {
     let (api, plants, skip, may_stay): (Api, Vec<String>, Vec<Query>, bool) =
         serde_json::from_str(request)?;
     let mut line = Server::from_stdin()?;
@@ -37,8 +42,8 @@ pub fn serve(request: &str) -> std::io::Result<()> {
         let _runner_is_gone = std::io::stdout().write_all(text.as_bytes());
     };
     let mut has_gpu = false;
-    harness_kernels::probe(api, &plants, &skip, &mut |finding| {
-        has_gpu |= matches!(&finding, Finding::Device(found) if kind(found) == DeviceType::Gpu);
+    probe(api, &plants, &skip, &mut |finding| {
+        has_gpu |= matches!(&finding, Finding::Device(found) if found.kind == DeviceType::Gpu);
         say(Some(finding));
     });
     say(None);
@@ -96,7 +101,7 @@ impl Prober {
         let mut probed = Probed::default();
         std::thread::scope(|scope| {
             let start = |&(stack, api): &_| -> Vec<_> {
-                let ask = |driver| scope.spawn(move || (self.interview(stack, &driver), driver));
+                let ask = |driver| scope.spawn(move || (self.ask(stack, &driver), driver));
                 drivers(api, &overrides(stack))
                     .into_iter()
                     .map(ask)
@@ -115,7 +120,7 @@ impl Prober {
         probed
     }
 
-    fn interview(&self, stack: &Stack, driver: &Driver) -> DriverReport {
+    fn ask(&self, stack: &Stack, driver: &Driver) -> DriverReport {
         let (mut lost, mut hangs): (Vec<(Query, String)>, usize) = (Vec::new(), 0);
         loop {
             let skip: Vec<_> = lost.iter().map(|(query, _)| query).collect();
@@ -134,8 +139,7 @@ impl Prober {
                 }
             };
             self.idle_probes.keep(idler);
-            let (mut interview, open, last_words) =
-                DriverReport::read(driver.api, &finished.stdout);
+            let (mut report, open, last_words) = DriverReport::read(&finished.stdout);
             let ending = Finished {
                 stderr: last_words,
                 ..finished
@@ -150,67 +154,63 @@ impl Prober {
                     lost.push((query, ending.ending()));
                     continue;
                 }
-                _ if ending.succeeded() && interview.is_whole => {}
+                _ if ending.succeeded() && report.is_whole => {}
                 _ => {
                     let early = if ending.succeeded() {
                         "the driver ended it early, with "
                     } else {
                         ""
                     };
-                    interview
-                        .failures
-                        .push(format!("{early}{}", ending.ending()));
-                    interview
+                    report.failures.push(format!("{early}{}", ending.ending()));
+                    report
                         .devices
                         .iter_mut()
                         .for_each(|device| _ = device.unknown_aspects.insert("*".into()));
                 }
             }
             for ((device, query), ending) in lost {
-                interview.answer(device, query, Value::Error(ending));
+                report.answer(device, query, Value::Error(ending));
             }
-            return interview;
+            return report;
         }
     }
 }
 
 impl DriverReport {
     /// Also returns the query that got no answer, and what was printed after the last finding.
-    fn read(api: Api, output: &str) -> (Self, Option<Query>, String) {
-        let (mut interview, mut open) = (Self::default(), None);
+    fn read(output: &str) -> (Self, Option<Query>, String) {
+        let (mut report, mut open) = (Self::default(), None);
         let mut pieces = output.split(MARK);
         let mut noise = pieces.next().unwrap_or_default().trim();
         for piece in pieces {
             if let Some(line) = noise.lines().next() {
                 match open.clone() {
-                    Some((device, query)) => interview
+                    Some((device, query)) => report
                         .warnings
                         .push((device, format!("the query for {query} printed: {line}"))),
-                    None => interview.remarks.push(format!("printed: {line}")),
+                    None => report.remarks.push(format!("printed: {line}")),
                 }
             }
             let (json, rest) = piece.split_once('\n').unwrap_or((piece, ""));
             noise = rest.trim();
             open = None;
             match serde_json::from_str(json) {
-                Ok(None) => interview.is_whole = true,
-                Ok(Some(Finding::NoDevice { reason })) => interview.remarks.push(reason),
-                Ok(Some(Finding::Failed { error })) => interview.failures.push(error),
-                Ok(Some(Finding::Device(identity))) => {
-                    interview.devices.push(device(api, identity))
-                }
+                Ok(None) => report.is_whole = true,
+                Ok(Some(Finding::NoDevice { reason })) => report.remarks.push(reason),
+                Ok(Some(Finding::Failed { error })) => report.failures.push(error),
+                Ok(Some(Finding::Device(device))) => report.devices.push(*device),
                 Ok(Some(Finding::Asking { device, query })) => open = Some((device, query)),
                 Ok(Some(Finding::Answer {
                     device,
                     query,
                     value,
-                })) => interview.answer(device, query, value),
-                Err(error) => interview
+                })) => report.answer(device, query, value),
+                Err(error) => report
                     .failures
                     .push(format!("its answer is garbled: {error}")),
             }
         }
-        (interview, open, noise.to_owned())
+        (report, open, noise.to_owned())
     }
 
     fn answer(&mut self, index: usize, query: String, value: Value) {
@@ -248,35 +248,9 @@ impl DriverReport {
     }
 }
 
-fn kind(identity: &Identity) -> DeviceType {
-    DeviceType::from_name(identity.device_type.name()).unwrap_or(DeviceType::Accelerator)
-}
-
-fn device(api: Api, identity: Identity) -> Device {
-    let id = DeviceId {
-        stack: None,
-        backend: api.name().into(),
-        index: identity.index,
-    };
-    let kind = kind(&identity);
-    Device {
-        name: identity.name,
-        vendor: identity.vendor,
-        platform: identity.platform,
-        driver_name: identity.driver_name,
-        driver: identity.driver,
-        runtime: identity.runtime.unwrap_or_default(),
-        arch: identity.arch.unwrap_or_default(),
-        uuid: identity.uuid.unwrap_or_default(),
-        pci: identity.pci.unwrap_or_default(),
-        aspects: Some(BTreeSet::new()),
-        ..Device::new(id, kind)
-    }
-}
-
 impl Probed {
     /// Numbers the devices of one API's drivers in a row.
-    fn add(&mut self, stack: &Stack, interviews: impl Iterator<Item = (DriverReport, Driver)>) {
+    fn add(&mut self, stack: &Stack, reports: impl Iterator<Item = (DriverReport, Driver)>) {
         let first = self.devices.len();
         // Some loaders show a driver to every process, whatever they are told.
         let mut reported = HashSet::new();
@@ -290,7 +264,7 @@ impl Probed {
             ]
             .map(String::clone)
         };
-        for (interview, driver) in interviews {
+        for (report, driver) in reports {
             let prefix = stack
                 .name
                 .as_ref()
@@ -300,22 +274,21 @@ impl Probed {
                 api => format!("{prefix}{api}"),
             };
             self.remarks.extend(
-                interview
+                report
                     .remarks
                     .iter()
                     .map(|remark| format!("{name}: {remark}")),
             );
-            self.problems
-                .extend(interview.failures.iter().map(|failure| {
-                    let message =
-                        format!("the probe of {name} failed, so devices may be missing: {failure}");
-                    Problem::new(
-                        ProblemKind::MissingDevice,
-                        format!("{prefix}{}", driver.api),
-                        message,
-                    )
-                }));
-            let new: Vec<_> = interview
+            self.problems.extend(report.failures.iter().map(|failure| {
+                let message =
+                    format!("the probe of {name} failed, so devices may be missing: {failure}");
+                Problem::new(
+                    ProblemKind::MissingDevice,
+                    format!("{prefix}{}", driver.api),
+                    message,
+                )
+            }));
+            let new: Vec<_> = report
                 .devices
                 .into_iter()
                 .filter(|device| !reported.contains(&identity(device)))
@@ -331,7 +304,7 @@ impl Probed {
                     index: self.devices.len() - first,
                     ..device.id
                 };
-                let warnings = interview
+                let warnings = report
                     .warnings
                     .iter()
                     .filter(|(index, _)| *index == address.index);

@@ -11,7 +11,7 @@ const MOST_WORLDS: usize = 1 << 14;
 /// Of each of these, a device or a case has one feature at most.
 fn family(name: &str) -> Option<&str> {
     match name {
-        "host" | "opencl" | "cuda" | "hip" | "level_zero" | "native_cpu" => Some("back end"),
+        _ if harness_model::Api::known_names().any(|backend| backend == name) => Some("back end"),
         "cpu" | "gpu" | "accelerator" => Some("type"),
         _ => ["arch-", "vendor-", "driver-"]
             .into_iter()

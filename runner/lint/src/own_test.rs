@@ -26,7 +26,7 @@ impl<'a> OwnSuite<'a> {
         let names = found.suite.feature_names().chain(features.iter().cloned());
         Self {
             found,
-            vocabulary: harness_inventory::vocabulary(names, devices),
+            vocabulary: Vocabulary::new(names, devices),
             devices: devices.iter().map(DeviceFacts::of).collect(),
         }
     }

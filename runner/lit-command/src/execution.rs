@@ -6,14 +6,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_judge::Expectations;
-use harness_lit::{EXCLUDED_AS_XFAIL, Loaded, MISSING_FEATURES, Marks, Planner};
+use harness_lit::{EXCLUDED_AS_XFAIL, Loaded, MISSING_FEATURES, Marks};
 use harness_model::{Diagnostic, Judgement, LitCode, LitResult, Problem, Slot, Verdict};
 use harness_process::processors;
 use harness_report::lit::Progress;
-use harness_run::lit_suites::suite_stamps;
 use harness_run::spec::{PaceSpec, RunSpec};
-use harness_run::{Event, Prepared, Start, perform};
+use harness_run::{Event, Start, perform};
 
 use crate::options::Options;
 
@@ -29,9 +27,8 @@ pub fn execute(
         timeout: options.timeout(),
         ..Default::default()
     };
-    let no_rules = Expectations::default();
-    let planner = Planner::new(loaded, &planning, &no_rules, Vec::new(), 0);
-    let plan = planner.plan(selected);
+    let prepared = harness_format::prepare_selection(loaded, selected, &planning);
+    let plan = &prepared.plan;
     assert_eq!(plan.slots.len(), selected.len(), "each test has one slot");
     let identity = |slot: &Slot| Arc::as_ptr(&slot.test).addr();
     let numbers: HashMap<_, _> = plan.slots.iter().map(identity).zip(0..).collect();
@@ -44,11 +41,6 @@ pub fn execute(
         results[position].code = Verdict::Skipped.into();
     }
 
-    let prepared = Prepared {
-        suites: suite_stamps(loaded, &planner, &plan),
-        plan,
-        ..Prepared::default()
-    };
     let (spec, shown) = (spec(options), &options.output);
     let workers = spec.pace.jobs.unwrap_or_else(processors);
     let mut progress = Progress::new(

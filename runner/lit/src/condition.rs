@@ -15,12 +15,12 @@ use fancy_regex::Regex;
 /// About where Python's own limit on recursion lies.
 const DEPTH_LIMIT: usize = 300;
 
-pub(crate) fn evaluate(text: &str, features: &BTreeSet<String>) -> Result<bool, String> {
+pub fn evaluate(text: &str, features: &BTreeSet<String>) -> Result<bool, String> {
     read(text, &mut |name| holds(name, features))
 }
 
 /// The names and patterns in it, as far as it can be read.
-pub(crate) fn names(text: &str) -> Vec<String> {
+pub fn names(text: &str) -> Vec<String> {
     let mut names = Vec::new();
     let _ = read(text, &mut |name| {
         names.push(name.to_owned());

@@ -7,31 +7,35 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use harness_model::{Attempt, LitCode, LitResult, Outcome, Test, Verdict, text};
-use harness_plan::{Delegate, Delegated};
+use harness_plan::{Delegate, Delegated, Delegation};
 use harness_process::{Cut, Drain, deadline_in};
 
-use crate::Marks;
+use crate::Loaded;
 use crate::child::{Lines, Python};
 
 /// How much is kept of what a format prints outside its result.
 const PRINTED_LIMIT: usize = 64 << 10;
 
-#[derive(Debug)]
-pub(crate) struct PythonTest {
-    pub python: Arc<Python>,
-    pub position: usize,
-    pub marks: Marks,
-    /// The name of its format.
-    pub format: String,
-    /// The program whose cases its results are, if they are not its own.
-    pub program: Option<String>,
-    /// Where to keep all that the format said.
-    pub results: Option<Arc<Mutex<HashMap<usize, LitResult>>>>,
+struct PythonFormats {
+    python: Arc<Python>,
+    /// Where to keep all that the formats said.
+    results: Option<Arc<Mutex<HashMap<usize, LitResult>>>>,
 }
 
-impl Delegate for PythonTest {
+impl Loaded {
+    /// Runs the tests that only their own format can, and keeps the Python alive.
+    pub fn delegate(&self) -> Arc<dyn Delegate> {
+        Arc::new(PythonFormats {
+            python: self.python.clone(),
+            results: (!self.options.list_cases).then(|| self.format_results.clone()),
+        })
+    }
+}
+
+impl Delegate for PythonFormats {
     fn execute(
         &self,
+        delegation: &Delegation,
         tests: &[&Test],
         variables: &BTreeMap<String, String>,
         limit: Option<Duration>,
@@ -48,7 +52,7 @@ impl Delegate for PythonTest {
         };
         let broken =
             |cause, printed| alike(Outcome::CouldNotRun, Verdict::Unresolved, cause, printed);
-        let (reply, printed) = match self.ask(variables, limit) {
+        let (reply, printed) = match self.ask(delegation, variables, limit) {
             Ok(answer) => answer,
             Err(error) => {
                 return broken(format!("cannot reach lit's Python: {error}"), String::new());
@@ -58,7 +62,7 @@ impl Delegate for PythonTest {
             Ok(Some(result)) => result,
             Ok(None) => {
                 return broken(
-                    format!("the format {} gave no result", self.format),
+                    format!("the format {} gave no result", delegation.format),
                     printed,
                 );
             }
@@ -71,13 +75,13 @@ impl Delegate for PythonTest {
                 return alike(Outcome::TimedOut, Verdict::Timeout, ending, printed);
             }
         };
-        let reports = match &self.program {
-            Some(program) => self.of_cases(tests, &result, program),
-            None => vec![self.report(&result, &printed); tests.len()],
+        let reports = match &delegation.program {
+            Some(program) => of_cases(delegation, tests, &result, program),
+            None => vec![report_of(delegation, &result, &printed); tests.len()],
         };
         if let Some(results) = &self.results {
             let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
-            results.insert(self.position, result);
+            results.insert(delegation.position, result);
         }
         Some(reports)
     }
@@ -85,15 +89,15 @@ impl Delegate for PythonTest {
 
 type Reply = Result<Option<Vec<u8>>, Cut>;
 
-impl PythonTest {
+impl PythonFormats {
     /// Also returns what it printed. The fork is killed when this returns.
     fn ask(
         &self,
+        delegation: &Delegation,
         variables: &BTreeMap<String, String>,
         limit: Option<Duration>,
     ) -> io::Result<(Reply, String)> {
-        let request =
-            serde_json::json!({"test": self.position, "variables": variables, "marks": self.marks});
+        let request = serde_json::json!({"test": delegation.position, "variables": variables, "marks": delegation.marks});
         let ((life, _alive), (result, result_end), (printed, printed_end)) =
             (io::pipe()?, io::pipe()?, io::pipe()?);
         let pipes = [life.as_fd(), result_end.as_fd(), printed_end.as_fd()];
@@ -104,98 +108,103 @@ impl PythonTest {
             Lines::new(OwnedFd::from(result).into()).next(&mut [&mut printed], deadline_in(limit));
         Ok((reply, printed.kept.take()))
     }
+}
 
-    /// A shard's failure that no case explains, such as a crash or a leak, is that of every case.
-    fn of_cases(&self, tests: &[&Test], shard: &LitResult, program: &str) -> Vec<Delegated> {
-        let parts: HashMap<_, _> = shard
-            .parts
-            .iter()
-            .flatten()
-            .map(|(name, part)| (name, part))
-            .collect();
-        let has_failed = |test: &&Test| {
-            parts
-                .get(&test.name)
-                .is_some_and(|part| part.code.is_failure)
-        };
-        let is_unexplained = shard.code.is_failure
-            && !tests.iter().any(has_failed)
-            && parts
-                .values()
-                .all(|part| !part.code.is_failure || part.output == shard.output);
-        let report = |test: &&Test| {
-            let mut report = match parts.get(&test.name) {
-                Some(part) if !is_unexplained => self.report(part, ""),
-                _ if shard.code.is_failure => self.report(shard, ""),
-                _ => Delegated {
-                    attempt: Attempt::new(Outcome::NotRun, "the program did not run this case"),
-                    verdict: Verdict::Unsupported,
-                    ..self.report(shard, "")
-                },
-            };
-            report.again = parts.get(&test.name).and_then(|part| {
-                let filter = part
-                    .output
-                    .split_once(" --gtest_filter=")?
-                    .1
-                    .lines()
-                    .next()?;
-                Some(format!(
-                    "{} --gtest_filter={}",
-                    text::quote(program),
-                    text::quote(filter)
-                ))
-            });
-            report
-        };
-        tests.iter().map(report).collect()
-    }
-
-    fn report(&self, result: &LitResult, printed: &str) -> Delegated {
-        let code = &result.code;
-        let known = code.verdict();
-        let verdict = match known {
-            _ if result.errors > 0 => Verdict::Unresolved,
-            Some(Verdict::Skipped) => Verdict::Unsupported,
-            Some(verdict) => verdict,
-            None if code.is_failure => Verdict::Fail,
-            None if code.name == LitCode::EXCLUDED => Verdict::Unsupported,
-            None => Verdict::Pass,
-        };
-        let summary = result.output.lines().rfind(|line| !line.trim().is_empty());
-        let said = || format!("{} says {}", self.format, code.name);
-        let (outcome, ending) = match verdict {
-            Verdict::Pass | Verdict::FlakyPass | Verdict::XPass if known.is_some() => {
-                (Outcome::Passed, String::new())
-            }
-            Verdict::Pass | Verdict::FlakyPass | Verdict::XPass => (Outcome::Passed, said()),
-            Verdict::Fail | Verdict::XFail => (Outcome::Failed, said()),
-            Verdict::Timeout => (Outcome::TimedOut, said()),
-            Verdict::Unresolved if result.errors > 0 => {
-                (Outcome::CouldNotRun, "the format reported an error".into())
-            }
-            Verdict::Unresolved => (
-                Outcome::CouldNotRun,
-                summary.map_or_else(said, str::to_owned),
-            ),
-            Verdict::Unsupported | Verdict::Skipped => {
-                (Outcome::NotRun, summary.map_or_else(said, str::to_owned))
-            }
-        };
-        // Without the frame that lit's shell puts round a command's output.
-        let lines = result
-            .output
-            .lines()
-            .map(|line| line.strip_prefix("# | ").unwrap_or(line));
-        Delegated {
-            attempt: Attempt {
-                seconds: result.seconds.unwrap_or_default(),
-                stdout: lines.flat_map(|line| [line, "\n"]).collect(),
-                ..Attempt::new(outcome, ending)
+/// A shard's failure that no case explains, such as a crash or a leak, is that of every case.
+fn of_cases(
+    delegation: &Delegation,
+    tests: &[&Test],
+    shard: &LitResult,
+    program: &str,
+) -> Vec<Delegated> {
+    let parts: HashMap<_, _> = shard
+        .parts
+        .iter()
+        .flatten()
+        .map(|(name, part)| (name, part))
+        .collect();
+    let has_failed = |test: &&Test| {
+        parts
+            .get(&test.name)
+            .is_some_and(|part| part.code.is_failure)
+    };
+    let is_unexplained = shard.code.is_failure
+        && !tests.iter().any(has_failed)
+        && parts
+            .values()
+            .all(|part| !part.code.is_failure || part.output == shard.output);
+    let report = |test: &&Test| {
+        let mut report = match parts.get(&test.name) {
+            Some(part) if !is_unexplained => report_of(delegation, part, ""),
+            _ if shard.code.is_failure => report_of(delegation, shard, ""),
+            _ => Delegated {
+                attempt: Attempt::new(Outcome::NotRun, "the program did not run this case"),
+                verdict: Verdict::Unsupported,
+                ..report_of(delegation, shard, "")
             },
-            log: format!("{printed}{}", result.output),
-            verdict,
-            again: None,
+        };
+        report.again = parts.get(&test.name).and_then(|part| {
+            let filter = part
+                .output
+                .split_once(" --gtest_filter=")?
+                .1
+                .lines()
+                .next()?;
+            Some(format!(
+                "{} --gtest_filter={}",
+                text::quote(program),
+                text::quote(filter)
+            ))
+        });
+        report
+    };
+    tests.iter().map(report).collect()
+}
+
+fn report_of(delegation: &Delegation, result: &LitResult, printed: &str) -> Delegated {
+    let code = &result.code;
+    let known = code.verdict();
+    let verdict = match known {
+        _ if result.errors > 0 => Verdict::Unresolved,
+        Some(Verdict::Skipped) => Verdict::Unsupported,
+        Some(verdict) => verdict,
+        None if code.is_failure => Verdict::Fail,
+        None if code.name == LitCode::EXCLUDED => Verdict::Unsupported,
+        None => Verdict::Pass,
+    };
+    let summary = result.output.lines().rfind(|line| !line.trim().is_empty());
+    let said = || format!("{} says {}", delegation.format, code.name);
+    let (outcome, ending) = match verdict {
+        Verdict::Pass | Verdict::FlakyPass | Verdict::XPass if known.is_some() => {
+            (Outcome::Passed, String::new())
         }
+        Verdict::Pass | Verdict::FlakyPass | Verdict::XPass => (Outcome::Passed, said()),
+        Verdict::Fail | Verdict::XFail => (Outcome::Failed, said()),
+        Verdict::Timeout => (Outcome::TimedOut, said()),
+        Verdict::Unresolved if result.errors > 0 => {
+            (Outcome::CouldNotRun, "the format reported an error".into())
+        }
+        Verdict::Unresolved => (
+            Outcome::CouldNotRun,
+            summary.map_or_else(said, str::to_owned),
+        ),
+        Verdict::Unsupported | Verdict::Skipped => {
+            (Outcome::NotRun, summary.map_or_else(said, str::to_owned))
+        }
+    };
+    // Without the frame that lit's shell puts round a command's output.
+    let lines = result
+        .output
+        .lines()
+        .map(|line| line.strip_prefix("# | ").unwrap_or(line));
+    Delegated {
+        attempt: Attempt {
+            seconds: result.seconds.unwrap_or_default(),
+            stdout: lines.flat_map(|line| [line, "\n"]).collect(),
+            ..Attempt::new(outcome, ending)
+        },
+        log: format!("{printed}{}", result.output),
+        verdict,
+        again: None,
     }
 }

@@ -183,7 +183,7 @@ impl Line {
 
 impl Item {
     /// As an XFAIL of the test in `file`.
-    pub(crate) fn xfail_place(&self, file: &Path) -> Place {
+    pub fn xfail_place(&self, file: &Path) -> Place {
         Place {
             text: format!("XFAIL: {}", self.text),
             ..Place::line(file, self.line)

@@ -1,7 +1,7 @@
-//! Suites with lit's configs.
+//! lit's configs and its language.
 //!
-//! The user's Python and lit package evaluate the configs ([`load`]). A [`Planner`] then reads and
-//! expands each ShTest here, by lit's rules, and leaves any other format's tests to that Python.
+//! The user's Python and lit package evaluate the configs ([`load`]). A [`Reader`] then reads and
+//! expands each ShTest here, by lit's rules. That Python runs the tests of any other format.
 
 mod child;
 mod condition;
@@ -10,17 +10,17 @@ mod delegate;
 mod directives;
 mod interpreter;
 mod listing;
-mod planner;
 mod shtest;
 mod substitution;
 mod sycl;
 mod times;
 
 pub use child::LoadOptions;
+pub use condition::evaluate;
 pub use directives::Directives;
+pub use harness_plan::Marks;
 pub use interpreter::{PYTHON_VARIABLE, stand_in};
-pub use listing::{LitSuite, LitTest, Loaded, Source, load};
-pub use planner::{Marks, Planner};
-pub use shtest::{EXCLUDED_AS_XFAIL, MISSING_FEATURES};
-pub use sycl::{SyclDevices, stage_param};
+pub use listing::{Config, LitSuite, LitTest, Loaded, ShTest, Source, below, load};
+pub use shtest::{EXCLUDED_AS_XFAIL, MISSING_FEATURES, Reader, command_of};
+pub use sycl::{Answer, SyclConfig, SyclDevice, stage_param};
 pub use times::Times;

@@ -13,7 +13,7 @@ use crate::substitution::Substitution;
 use crate::sycl::{Answer, SyclConfig};
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Listing {
+pub struct Listing {
     #[serde(deserialize_with = "path")]
     pub python: PathBuf,
     #[serde(deserialize_with = "path")]
@@ -26,7 +26,7 @@ pub(crate) struct Listing {
     /// The size of each parallelism group.
     pub groups: BTreeMap<String, usize>,
     pub suites: Vec<LitSuite>,
-    pub substitutions: Vec<Substitution>,
+    pub(crate) substitutions: Vec<Substitution>,
     pub configs: Vec<Config>,
     pub tests: Vec<LitTest>,
     /// Those of the request that led to no test.
@@ -47,7 +47,7 @@ pub struct LitSuite {
 
 /// A suite's config, or that of a folder with a `lit.local.cfg`.
 #[derive(Debug, Deserialize)]
-pub(crate) struct Config {
+pub struct Config {
     pub suite: usize,
     /// The name of its format's class.
     pub format: String,
@@ -66,7 +66,7 @@ pub(crate) struct Config {
 }
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct ShTest {
+pub struct ShTest {
     /// Positions in [`Listing::substitutions`].
     pub substitutions: Vec<usize>,
     pub preamble: Vec<String>,
@@ -77,16 +77,16 @@ pub(crate) struct ShTest {
 
 #[derive(Debug, Deserialize)]
 pub struct LitTest {
-    pub(crate) config: usize,
+    pub config: usize,
     /// Its path in its suite.
     pub name: String,
-    pub(crate) special: Option<Box<Special>>,
+    pub special: Option<Box<Special>>,
 }
 
 /// What most tests do without.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Special {
+pub struct Special {
     pub group: Option<String>,
     /// The program that holds it, where its name is no file's.
     pub file: Option<String>,
@@ -105,8 +105,8 @@ fn path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error>
 
 /// The suites at some paths, with their configs evaluated.
 pub struct Loaded {
-    pub(crate) listing: Listing,
-    pub(crate) request: LoadOptions,
+    pub listing: Listing,
+    pub options: LoadOptions,
     pub(crate) python: Arc<Python>,
     /// What formats have said so far, by the position of the test.
     pub(crate) format_results: Arc<Mutex<HashMap<usize, LitResult>>>,
@@ -125,11 +125,11 @@ pub struct Source<'a> {
 }
 
 /// Call it while a [`harness_process::Supervisor`] lives.
-pub fn load(request: LoadOptions) -> Result<Loaded, Diagnostic> {
-    let (python, listing, config_files) = Python::read_configs(&request)?;
+pub fn load(options: LoadOptions) -> Result<Loaded, Diagnostic> {
+    let (python, listing, config_files) = Python::read_configs(&options)?;
     Ok(Loaded {
         listing,
-        request,
+        options,
         python: Arc::new(python),
         format_results: Arc::default(),
         config_files,
@@ -185,7 +185,7 @@ impl Loaded {
         self.config(test).suite
     }
 
-    pub(crate) fn config(&self, test: &LitTest) -> &Config {
+    pub fn config(&self, test: &LitTest) -> &Config {
         &self.listing.configs[test.config]
     }
 
@@ -230,7 +230,7 @@ impl Loaded {
         let is_shared = |file: &&PathBuf| !text::embed(file).contains(".site.cfg");
         let files = self.config_files.iter().filter(is_shared);
         let texts: BTreeSet<_> = files.filter_map(|file| std::fs::read(file).ok()).collect();
-        let params = self.request.params.join("\0").into_bytes();
+        let params = self.options.params.join("\0").into_bytes();
         text::digest(
             &texts
                 .into_iter()
@@ -242,11 +242,11 @@ impl Loaded {
 }
 
 impl LitTest {
-    pub(crate) fn program(&self) -> Option<&String> {
+    pub fn program(&self) -> Option<&String> {
         self.special.as_ref()?.file.as_ref()
     }
 }
 
-pub(crate) fn below(root: &Path, name: &str) -> PathBuf {
+pub fn below(root: &Path, name: &str) -> PathBuf {
     root.join(text::to_os(name))
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use harness_model::{Judgement, Outcome, Place, Verdict};
-use harness_plan::Command;
+use harness_plan::{Command, Marks};
 
+use crate::Loaded;
 use crate::condition::{evaluate, names};
 use crate::directives::{Directives, Fault, Item, RUN};
 use crate::listing::{Config, ShTest};
 use crate::substitution::{Expander, Paths};
-use crate::{Loaded, Marks};
 
 /// The reason of a test that [`Marks::exclude_xfail`] leaves out.
 pub const EXCLUDED_AS_XFAIL: &str = "excluding XFAIL tests";
@@ -18,13 +18,13 @@ pub const EXCLUDED_AS_XFAIL: &str = "excluding XFAIL tests";
 pub const MISSING_FEATURES: &str = "Test requires the following unavailable features: ";
 
 /// A test that is to run.
-pub(crate) struct Script {
+pub struct Script {
     pub commands: Vec<Command>,
     pub xfail: Option<Place>,
     pub retries: u32,
 }
 
-pub(crate) struct Reader<'a> {
+pub struct Reader<'a> {
     pub loaded: &'a Loaded,
     pub config: &'a Config,
     pub shtest: &'a ShTest,
@@ -48,7 +48,7 @@ impl Reader<'_> {
         if let Some((line, reason)) = self.obstacle(&directives).map_err(unresolved)? {
             return Err(self.settle(Verdict::Unsupported, line, reason));
         }
-        if self.loaded.request.no_execute {
+        if self.loaded.options.no_execute {
             let verdict = xfail.map_or(Verdict::Pass, |_| Verdict::XPass);
             return Err(Judgement {
                 outcome: Outcome::Passed,
@@ -157,7 +157,7 @@ impl Reader<'_> {
 }
 
 /// A line of a script as lit keeps it, `%dbg(RUN: at line 3) text`, or with no such beginning.
-pub(crate) fn command_of(line: &str) -> Command {
+pub fn command_of(line: &str) -> Command {
     let marked = line
         .strip_prefix("%dbg(")
         .and_then(|rest| rest.split_once(')'));

@@ -106,6 +106,12 @@ impl DeviceType {
     }
 }
 
+impl fmt::Display for DeviceType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
 /// One entry of an inventory. Only `id` and `type` are required; an empty text is not known.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Device {
@@ -242,6 +248,14 @@ impl Device {
                 && !self.name.is_empty()
                 && (unidentified(self) || unidentified(other))
     }
+}
+
+/// A UUID as 8-4-4-4-12 digits. All zeros identify nothing.
+pub fn uuid_text(bytes: [u8; 16]) -> Option<String> {
+    let number = u128::from_be_bytes(bytes);
+    let digits = format!("{number:032x}");
+    let parts = [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &digits[part]);
+    (number != 0).then(|| parts.join("-"))
 }
 
 /// Gives each device its key: `[stack/]backend:driver name:model#ordinal`, with no version.

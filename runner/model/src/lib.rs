@@ -1,24 +1,29 @@
 //! The shared nouns: test, device, version, outcome, verdict. Depends on no other part of the runner.
 
+mod api;
 mod attempt;
 mod device;
 mod diagnostic;
 mod features;
 mod identity;
 mod lit_result;
+pub mod probe;
 mod result;
+mod selected;
 mod summary;
 pub mod text;
 mod truth;
 mod version;
 
+pub use api::{Api, opencl_driver_name};
 pub use attempt::Attempt;
-pub use device::{Device, DeviceId, DeviceType, assign_keys};
+pub use device::{Device, DeviceId, DeviceType, assign_keys, uuid_text};
 pub use diagnostic::{Diagnostic, Place, nearest};
 pub use features::{DeviceFacts, feature_word};
 pub use identity::pair_devices;
 pub use lit_result::{LitCode, LitResult};
 pub use result::{Detail, Judgement, Outcome, Slot, Test, TestResult, Verdict, case_settings};
+pub use selected::{Address, Driver, Lister, SelectedDevice, Stack};
 pub use summary::{Counts, Exit, Problem, ProblemKind};
 pub use truth::{Doubt, Truth};
 pub use version::{Comparison, Version, VersionKind, Versions};

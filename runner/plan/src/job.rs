@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_inventory::SelectedDevice;
 use harness_judge::Expected;
-use harness_model::{Slot, text};
+use harness_model::{SelectedDevice, Slot, text};
 
-use crate::{Folder, StagedBuild};
+use crate::{Delegation, Folder, LitDialect, StagedBuild};
 
 /// A device and its peers, or no device.
 pub type SelectedDevices = Arc<[Arc<SelectedDevice>]>;
@@ -37,13 +36,31 @@ pub struct Target {
 
 #[derive(Clone, Debug)]
 pub struct Step {
-    pub commands: Vec<Command>,
+    pub work: Work,
     /// The positions in `Job::targets` that it counts towards.
     pub targets: Vec<usize>,
     /// The devices that it uses, and so leases.
     pub devices: SelectedDevices,
     /// It leaves the shell and the scratch folder as it found them, for the next device.
     pub is_branch: bool,
+}
+
+/// What a step does.
+#[derive(Clone, Debug)]
+pub enum Work {
+    /// Lines for the shell, in the job's dialect.
+    Script(Vec<Command>),
+    Delegate(Box<Delegation>),
+}
+
+impl Step {
+    /// The lines of a script; other work has none.
+    pub fn commands(&self) -> &[Command] {
+        match &self.work {
+            Work::Script(commands) => commands,
+            _ => &[],
+        }
+    }
 }
 
 /// A RUN line.
@@ -66,14 +83,27 @@ pub struct JobConfig {
     pub exclusive: bool,
     /// Set if `--stage` splits the job.
     pub staged: Option<StagedBuild>,
-    /// Set in suites with lit's configs, whose jobs run by lit's rules.
-    pub lit: Option<Box<crate::LitDialect>>,
+    pub dialect: Dialect,
+    pub groups: Vec<Group>,
+    /// A failure is retried even if it is expected, as lit does.
+    pub retries_expected_failures: bool,
+    /// The path that selects the test on a command line, if that is not `source`.
+    pub selected_by: Option<PathBuf>,
 }
 
-impl JobConfig {
-    pub fn group(&self) -> Option<crate::Group> {
-        self.lit.as_ref()?.group
-    }
+/// The language of a job's scripts.
+#[derive(Clone, Debug)]
+pub enum Dialect {
+    Native,
+    Lit(Box<LitDialect>),
+}
+
+/// Tests of which only some may run at once, such as a parallelism group of lit's.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub name: Arc<str>,
+    /// How many of its tests may run at once.
+    pub size: usize,
 }
 
 /// What the tests of one suite share.
@@ -97,8 +127,12 @@ impl Job {
         job.scratch = self.scratch.marked(&format!("alone-{position}-"));
         let [old, new] = [&self.scratch, &job.scratch]
             .map(|folder| text::embed(folder.path().file_name().unwrap_or_default()));
-        for command in job.steps.iter_mut().flat_map(|step| &mut step.commands) {
-            command.text = command.text.replace(&old, &new);
+        for step in &mut job.steps {
+            if let Work::Script(commands) = &mut step.work {
+                for command in commands {
+                    command.text = command.text.replace(&old, &new);
+                }
+            }
         }
         job
     }

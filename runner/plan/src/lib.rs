@@ -1,24 +1,25 @@
-//! Tests and devices in; jobs out, or the reason why there is none. Nothing here runs anything.
+//! The plan: every result that a run owes, and the jobs that give them, as plain data.
+//!
+//! The formats make it. Nothing that reads it needs to know which format that was.
 
-mod case;
-mod conditions;
+mod delegation;
 mod filter;
 mod folder;
 mod job;
 mod lit;
-mod placement;
+mod options;
 mod plan;
-mod planner;
 mod shard;
 mod stage;
 
-pub use conditions::{Admission, admit_by_rules};
+pub use delegation::{Delegate, Delegated, Delegation, Marks};
 pub use filter::Filter;
 pub use folder::Folder;
-pub use job::{Command, Environment, Job, JobConfig, SelectedDevices, Step, Target};
-pub use lit::{Delegate, Delegated, Group, LitDialect, LitShell, is_filecheck};
-pub use placement::Placement;
+pub use job::{
+    Command, Dialect, Environment, Group, Job, JobConfig, SelectedDevices, Step, Target, Work,
+};
+pub use lit::{LitDialect, LitShell, is_filecheck};
+pub use options::Options;
 pub use plan::Plan;
-pub use planner::{Options, SuitePlanner};
 pub use shard::Timings;
 pub use stage::{Stage, StagedBuild};

@@ -25,6 +25,15 @@ impl Plan {
         self.settled.push((number, judgement));
     }
 
+    /// Adds the results of `other` after these.
+    pub fn append(&mut self, other: Plan) {
+        *self = if self.slots.is_empty() {
+            other
+        } else {
+            Self::join(vec![std::mem::take(self), other])
+        };
+    }
+
     /// Joins plans, in order.
     pub fn join(mut plans: Vec<Plan>) -> Plan {
         if plans.len() == 1 {

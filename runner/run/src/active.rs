@@ -6,10 +6,9 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use harness_execute::{Scheduler, Services};
-use harness_inventory::SelectedDevice;
+use harness_execute::{Live, Scheduler, Services};
 use harness_model::{
-    Counts, DeviceType, Diagnostic, Judgement, Problem, ProblemKind, Slot, TestResult, Verdict,
+    Counts, Diagnostic, Judgement, Problem, ProblemKind, SelectedDevice, Slot, TestResult, Verdict,
 };
 use harness_plan::Plan;
 use harness_process::{node_name, stop};
@@ -20,10 +19,9 @@ use crate::engine::{Engine, lock};
 use crate::health::Health;
 use crate::progress::Isolation;
 use crate::recorder::Recorder;
+use crate::resources::Resources;
 use crate::{Event, Observer, Prepared, stopped};
 
-/// How many tests share a GPU unless told otherwise.
-const GPU_JOBS: usize = 1;
 /// A test that was running at this many deaths of the runner runs alone; at one more, never again.
 const DEATHS_BEFORE_ISOLATION: u32 = 2;
 
@@ -51,12 +49,14 @@ pub struct ActiveRun {
     part: Part,
     results: Vec<TestResult>,
     plan: Plan,
+    pub live: Live,
     devices: Vec<Arc<SelectedDevice>>,
 }
 
 impl ActiveRun {
     /// Starts a new record in `folder`.
     pub fn begin(folder: &Path, header: Header, prepared: Prepared) -> io::Result<Self> {
+        let live = live(&prepared);
         let (mut plan, devices) = (prepared.plan, prepared.inventory.devices);
         let header = Header {
             planned: plan.slots.len(),
@@ -82,6 +82,7 @@ impl ActiveRun {
             },
             results,
             plan,
+            live,
             devices,
         })
     }
@@ -94,6 +95,7 @@ impl ActiveRun {
         now: &Header,
         prepared: Prepared,
     ) -> Result<Self, Diagnostic> {
+        let live = live(&prepared);
         let (mut plan, devices) = (prepared.plan, prepared.inventory.devices);
         let part = record.parts.remove(0);
         refuse_changes(&part.header, now)?;
@@ -139,6 +141,7 @@ impl ActiveRun {
             part,
             results: record.results,
             plan,
+            live,
             devices,
         })
     }
@@ -161,6 +164,7 @@ impl ActiveRun {
             results,
             plan,
             devices,
+            ..
         } = self;
         observer.observe(Event::Begin {
             header: &part.header,
@@ -185,17 +189,11 @@ impl ActiveRun {
             .for_each(|(number, judgement)| recorder.enter(number, judgement, ""));
         recorder.flush();
 
-        let capacity = |selected: &Arc<SelectedDevice>| match selected.device.kind {
-            DeviceType::Cpu => limits.device_jobs.unwrap_or(limits.jobs),
-            _ => limits.device_jobs.unwrap_or(GPU_JOBS),
-        };
-        let mut capacities: Vec<_> = devices.iter().map(capacity).collect();
-        for group in plan.jobs.iter().filter_map(|job| job.config.group()) {
-            capacities.resize(capacities.len().max(group.resource + 1), 0);
-            capacities[group.resource] = group.size;
-        }
+        let groups = plan.jobs.iter().flat_map(|job| &job.config.groups);
+        let resources = Resources::new(&devices, groups, limits.jobs, limits.device_jobs);
         let engine = Engine {
-            scheduler: Scheduler::new(capacities),
+            scheduler: Scheduler::new(resources.capacities.clone()),
+            resources,
             services,
             limits,
             health: Health::new(&devices),
@@ -260,6 +258,13 @@ impl ActiveRun {
         part.in_flight.clear();
         Record::explain_skips(&mut recorder.results, &recorder.problems);
         Record::of(part, recorder.results, recorder.problems)
+    }
+}
+
+fn live(prepared: &Prepared) -> Live {
+    Live {
+        locator: prepared.inventory.locator.clone(),
+        delegate: prepared.delegate.clone(),
     }
 }
 

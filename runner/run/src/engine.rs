@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use harness_execute::{Need, Scheduler, Services};
+use harness_execute::{Scheduler, Services};
 use harness_judge::{Tries, judge};
 use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict, text};
 use harness_plan::{Job, Step, Target};
@@ -15,6 +15,7 @@ use crate::active::Limits;
 use crate::health::Health;
 use crate::progress::{Conclusion, Isolation, Progress};
 use crate::recorder::Recorder;
+use crate::resources::Resources;
 
 /// How many failures with one signature are tried again in a fresh process.
 const SECOND_OPINIONS: usize = 3;
@@ -33,6 +34,7 @@ pub(crate) enum Task {
 
 pub(crate) struct Engine<'a, 'o> {
     pub scheduler: Scheduler<Task>,
+    pub resources: Resources,
     pub services: &'a Services,
     pub limits: &'a Limits,
     pub health: Health,
@@ -42,19 +44,6 @@ pub(crate) struct Engine<'a, 'o> {
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn need(job: &Job, step: &Step, isolation: &Isolation) -> Need {
-    let mut resources: Vec<_> = step.devices.iter().map(|selected| selected.card).collect();
-    resources.sort_unstable();
-    resources.dedup();
-    resources.extend(job.config.group().map(|group| group.resource));
-    Need {
-        exclusive: !step.devices.is_empty()
-            && (job.config.exclusive || matches!(isolation, Isolation::AfterIncident(..))),
-        alone: matches!(isolation, Isolation::AfterDeaths),
-        resources,
-    }
 }
 
 /// Slurm and systemd signal every process of a job, in any order. A test that was ended that way
@@ -67,16 +56,12 @@ fn is_cut_by_our_signal(attempt: &Attempt) -> bool {
     stop::signal().is_some()
 }
 
-fn end_idle_probes(step: &Step) {
-    if let Some(selected) = step.devices.first() {
-        selected.idle_probes().close();
-    }
-}
-
 impl Engine<'_, '_> {
     /// Rank 0 is for health checks, and 1 for what must run alone.
     pub fn submit(&self, rank: usize, job: Job, isolation: Isolation) {
-        let need = need(&job, &job.steps[0], &isolation);
+        let need = self
+            .resources
+            .need(&job.config, &job.steps[0].devices, &isolation);
         match isolation {
             Isolation::None => self.scheduler.add(rank + 2, need, Task::Begin(job)),
             _ => self.scheduler.add(
@@ -121,7 +106,9 @@ impl Engine<'_, '_> {
         if !stop::is_requested()
             && let Some(index) = progress.advance()
         {
-            let need = need(&job, &job.steps[index], &progress.isolation);
+            let need =
+                self.resources
+                    .need(&job.config, &job.steps[index].devices, &progress.isolation);
             self.scheduler
                 .add(rank, need, Task::Continue(Box::new(progress)));
         }
@@ -154,7 +141,7 @@ impl Engine<'_, '_> {
             .collect();
         lock(&self.recorder).start(running.iter().map(|&target| job.targets[target].number));
         if job.config.exclusive {
-            end_idle_probes(step);
+            self.end_idle_probes(step);
             let others = step
                 .devices
                 .iter()
@@ -167,7 +154,7 @@ impl Engine<'_, '_> {
         };
         let mut concluded = Vec::new();
         let mut finished = progress.execution.run_step(self.services, &mut doubt);
-        end_idle_probes(step);
+        self.end_idle_probes(step);
         finished.retain(|(_, ran)| !is_cut_by_our_signal(&ran.attempt));
         for (position, ran) in finished {
             let outcome = ran.attempt.outcome;
@@ -203,6 +190,12 @@ impl Engine<'_, '_> {
         }
     }
 
+    fn end_idle_probes(&self, step: &Step) {
+        if !step.devices.is_empty() {
+            self.services.locator().end_idle_probes();
+        }
+    }
+
     fn deserves_second_opinion(&self, target: &Target, attempt: &Attempt) -> bool {
         let judgement = judge(
             std::slice::from_ref(attempt),
@@ -221,12 +214,15 @@ impl Engine<'_, '_> {
 
     /// A `harness run` of just this result.
     fn run_again(&self, job: &Job, target: &Target) -> String {
-        let lit = (job.config.lit.as_ref()).filter(|lit| lit.shell.has_site_config);
-        let path = lit.map_or_else(|| job.config.source.clone(), |lit| lit.exec_path());
+        let path = job
+            .config
+            .selected_by
+            .as_ref()
+            .unwrap_or(&job.config.source);
         let mut words = vec![
             "harness".to_owned(),
             "run".to_owned(),
-            text::display_path(&path),
+            text::display_path(path),
         ];
         let devices = target
             .slot

@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use harness_execute::Need;
-use harness_inventory::SelectedDevice;
-use harness_model::{DeviceType, Judgement, Outcome, Problem, ProblemKind, Verdict};
+use harness_model::{
+    DeviceType, Judgement, Outcome, Problem, ProblemKind, SelectedDevice, Verdict,
+};
 use harness_plan::{Environment, Job, Target};
 use harness_process::{shell_command, stop};
 

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use harness_execute::Services;
+use harness_format::stage;
 use harness_inventory::IdleProbes;
 use harness_model::{Diagnostic, Exit, Problem, ProblemKind, text};
 use harness_plan::{Plan, Stage, Timings};
@@ -14,8 +15,8 @@ use crate::active::{ActiveRun, Limits};
 use crate::folders::{absolute, enter_directory, unused_record};
 use crate::spec::{PlanSpec, RunSpec};
 use crate::{
-    Event, Observer, PlanRequest, Prepared, catch_signals, prepare, slurm, stage, supervise,
-    timestamp, timings,
+    Event, Observer, PlanRequest, Prepared, catch_signals, prepare, slurm, supervise, timestamp,
+    timings,
 };
 
 /// How a run comes by its record.
@@ -233,11 +234,16 @@ impl<'a> Local<'a> {
 
     fn run(self, run: ActiveRun) -> Result<Finished, Diagnostic> {
         let (spec, scratch) = (self.spec, self.folder.join("scratch"));
-        let services = Services::new(&scratch, spec.isolate, spec.plan.devices.plant.clone())
-            .map_err(|error| Diagnostic {
-                exit: Exit::RunnerFault,
-                ..Diagnostic::io("write in", self.folder, error)
-            })?;
+        let services = Services::new(
+            &scratch,
+            spec.isolate,
+            spec.plan.devices.plant.clone(),
+            run.live.clone(),
+        )
+        .map_err(|error| Diagnostic {
+            exit: Exit::RunnerFault,
+            ..Diagnostic::io("write in", self.folder, error)
+        })?;
         let record = run.run(&limits(spec), &services, self.observer);
         timings::remember(&record);
         Ok(Finished {

@@ -77,8 +77,7 @@ impl Progress {
             || judge(&tally.retries, Tries::Retry, &target.expected).verdict == Verdict::XFail;
         let may_retry = matches!(outcome, Outcome::Failed | Outcome::Crashed)
             && tally.retries.len() <= self.job.config.retries as usize;
-        // lit retries a failure even if it is expected.
-        if may_retry && (self.job.config.lit.is_some() || !is_foreseen()) {
+        if may_retry && (self.job.config.retries_expected_failures || !is_foreseen()) {
             self.keeps_files = true;
         } else if tally.rounds.len() + 1 < repeat
             && !matches!(outcome, Outcome::CouldNotRun | Outcome::NotRun)

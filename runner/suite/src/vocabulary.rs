@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use harness_model::{Device, DeviceFacts, DeviceType, Diagnostic};
+use harness_model::{Api, Device, DeviceFacts, DeviceType, Diagnostic, probe};
 
-const BACKENDS: &str = "host opencl cuda hip level_zero native_cpu";
 const VENDORS: &str = "nvidia amd intel arm qualcomm apple imagination mesa pocl harness";
 const DRIVERS: &str = "host pocl nvidia amd intel intel-cpu intel-gpu rusticl clover oclgrind";
 /// SYCL 2020's aspects. Those of extensions begin with `ext_`, and there is no end to them.
@@ -48,8 +47,8 @@ impl Vocabulary {
     ) -> Self {
         let mut of_run: BTreeSet<_> = of_run.into_iter().chain(["linux".to_owned()]).collect();
         let mut of_devices: BTreeSet<_> = DeviceType::ALL.map(|kind| kind.name().to_owned()).into();
+        of_devices.extend(Api::known_names().chain(probe::FEATURES).map(str::to_owned));
         for (prefix, names) in [
-            ("", BACKENDS),
             ("vendor-", VENDORS),
             ("driver-", DRIVERS),
             ("aspect-", ASPECTS),
@@ -65,12 +64,6 @@ impl Vocabulary {
         }
         of_run.retain(|name| !of_devices.contains(name));
         Self { of_run, of_devices }
-    }
-
-    /// Adds names that a device may have.
-    pub fn with_device_features(mut self, names: impl IntoIterator<Item = String>) -> Self {
-        self.of_devices.extend(names);
-        self
     }
 
     /// Adds names that may hold for a run.

@@ -238,7 +238,7 @@ impl History {
             .flat_map(|setting| setting.devices.iter());
         self.suites()
             .next()
-            .map(|_| harness_inventory::vocabulary(names, devices.map(|device| &**device)))
+            .map(|_| Vocabulary::new(names, devices.map(|device| &**device)))
     }
 
     fn suites(&self) -> impl Iterator<Item = &SuiteStamp> {

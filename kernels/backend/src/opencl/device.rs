@@ -101,20 +101,6 @@ fn version_in(text: &str) -> (u32, u32) {
     text.split_whitespace().find_map(parse).unwrap_or((1, 0))
 }
 
-/// The short name of the driver behind a platform, such as `pocl` or `intel-gpu`.
-pub fn driver_name(platform: &str, device_type: DeviceType) -> String {
-    let platform = platform.to_lowercase();
-    let first_word = platform
-        .split(|char: char| !char.is_ascii_alphanumeric())
-        .next();
-    match first_word.unwrap_or_default() {
-        "portable" => "pocl".into(),
-        "intel" => format!("intel-{device_type}"),
-        "" => "opencl".into(),
-        word => word.into(),
-    }
-}
-
 impl Device {
     fn new(
         api: &'static Table,
@@ -209,7 +195,7 @@ impl Device {
             index: self.index,
             device_type,
             vendor: self.text(CL_DEVICE_VENDOR)?,
-            driver_name: driver_name(&platform, device_type),
+            driver_name: harness_model::opencl_driver_name(&platform, device_type),
             driver: self.text(CL_DRIVER_VERSION)?,
             runtime: Some(format!("{}.{}", self.version.0, self.version.1)),
             arch: self.arch(&name),
@@ -445,7 +431,10 @@ mod tests {
                 "amd",
             ),
         ] {
-            assert_eq!(driver_name(platform, device_type), name);
+            assert_eq!(
+                harness_model::opencl_driver_name(platform, device_type),
+                name
+            );
         }
     }
 }

@@ -4,15 +4,12 @@
 //! is device memory, and fine-grained SVM is both host and shared memory.
 
 mod device;
-mod icd;
 mod memory;
 mod program;
 mod queue;
 pub mod raw;
 
 use device::Device;
-pub use device::driver_name;
-pub use icd::installed_drivers;
 use queue::Enqueue;
 
 use harness_source::{Language, Source};

@@ -138,7 +138,11 @@ impl Shell<'_> {
             return Ok(None);
         }
         let indices = devices.iter().map(|selected| {
-            let address = selected.required_address().map_err(Halt::Broken);
+            let address = self
+                .services
+                .locator()
+                .required_address(selected)
+                .map_err(Halt::Broken);
             address.map(|address| address.index)
         });
         let request = Request {

@@ -13,7 +13,7 @@ mod tests;
 
 use std::path::Path;
 
-use harness_model::{Device, DeviceType, Diagnostic, Place};
+use harness_model::{Device, Diagnostic, Place, opencl_driver_name};
 
 pub use pasted::plain_lines;
 
@@ -82,18 +82,12 @@ fn field(line: &str) -> Option<(&str, &str)> {
 
 /// The name that a probe of this device would report, or nothing if that cannot be told.
 fn driver_name(device: &Device) -> String {
-    use harness_kernels::{DeviceType as Kind, backend::opencl};
-    let kind = match device.kind {
-        DeviceType::Cpu => Kind::Cpu,
-        DeviceType::Gpu => Kind::Gpu,
-        DeviceType::Accelerator => Kind::Accelerator,
-    };
     match device.id.backend.as_str() {
         "host" => "host".into(),
         "cuda" => "nvidia".into(),
         "hip" => "amd".into(),
-        "level_zero" => opencl::driver_name("Intel", kind),
+        "level_zero" => opencl_driver_name("Intel", device.kind),
         _ if device.platform.is_empty() => String::new(),
-        _ => opencl::driver_name(&device.platform, kind),
+        _ => opencl_driver_name(&device.platform, device.kind),
     }
 }

@@ -1,7 +1,7 @@
 //! The output of `rocminfo`. Its GPU agents, in order, are HIP's devices. It tells neither HIP's
 //! version nor any aspect, so those stay unknown.
 
-use harness_kernels::backend::uuid_text;
+use harness_model::uuid_text;
 use harness_model::{Device, DeviceId, DeviceType};
 
 use super::{Reading, Source, field};

@@ -1,16 +1,30 @@
-//! Lists the installed OpenCL drivers without loading any, so that each gets a process of its own.
+//! Lists the installed drivers without loading any, so that each gets a process of its own.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::{Api, Driver};
+use harness_model::{Api, Driver};
 
 const VENDORS: &str = "OCL_ICD_VENDORS";
 const FILENAMES: &str = "OCL_ICD_FILENAMES";
 
+/// The drivers that may serve `api`, in a stable order. Loads no library.
+///
+/// `overrides` are variables that count instead of this process's own.
+pub fn drivers(api: Api, overrides: &BTreeMap<String, String>) -> Vec<Driver> {
+    match api {
+        Api::OpenCl => installed_drivers(overrides),
+        _ => vec![Driver {
+            api,
+            label: api.name().into(),
+            env: BTreeMap::new(),
+        }],
+    }
+}
+
 /// One driver for each library that the loaders' variables or `/etc/OpenCL/vendors` name.
-pub fn installed_drivers(overrides: &BTreeMap<String, String>) -> Vec<Driver> {
+fn installed_drivers(overrides: &BTreeMap<String, String>) -> Vec<Driver> {
     let variable = |name: &str| {
         let value = overrides.get(name).cloned().or_else(|| env::var(name).ok());
         value.filter(|value| !value.is_empty())

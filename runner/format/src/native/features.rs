@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_inventory::SelectedDevice;
-use harness_model::{Diagnostic, Problem, ProblemKind, nearest};
+use harness_model::{Diagnostic, Problem, ProblemKind, SelectedDevice, nearest};
 use harness_process::{Cut, Status, shell_command};
 use harness_suite::{Suite, Vocabulary};
 
@@ -73,7 +72,7 @@ pub(crate) fn vocabulary(
     added: &[String],
     devices: &[Arc<SelectedDevice>],
 ) -> Vocabulary {
-    harness_inventory::vocabulary(
+    Vocabulary::new(
         suite.feature_names().chain(added.iter().cloned()),
         devices.iter().map(|selected| &*selected.device),
     )

@@ -6,9 +6,9 @@ use harness_kernels::Api;
 use harness_model::text;
 
 use super::child::{Answer, Ask, Env, NO_DEVICE, Question};
-use super::system::System;
 use super::vendor::{Needed, Software};
 use super::{Health, Layer, LayerName};
+use harness_inventory::System;
 
 const HSA: &str = "libhsa-runtime64";
 /// How the APIs say that they will not load a kernel's code.

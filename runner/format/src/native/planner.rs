@@ -1,38 +1,21 @@
 //! Planning the tests of a `harness.toml` suite.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use harness_inventory::SelectedDevice;
 use harness_judge::Expectations;
-use harness_model::{Diagnostic, Judgement, Slot, Test};
+use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test};
+use harness_plan::{Dialect, Environment, Filter, Folder, JobConfig, Options, Plan};
 use harness_suite::{Scope, Script, Suite, Vocabulary};
 use rayon::prelude::*;
 
-use crate::case::TestPlanner;
-use crate::conditions::{misspelt_case, unresolved, unsupported};
-use crate::{Environment, Filter, Folder, JobConfig, Placement, Plan, Stage};
+use super::case::TestPlanner;
+use crate::admission::{misspelt_case, unresolved, unsupported};
+use crate::placement::Placement;
 
 /// Cases are planned in parallel in runs of this many.
 const CASES_AT_ONCE: usize = 1024;
-
-/// What the command line says about planning.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The folder for all jobs' files.
-    pub scratch: PathBuf,
-    pub filter: Filter,
-    pub timeout: Option<Duration>,
-    pub build_timeout: Option<Duration>,
-    pub retry_skipped: bool,
-    /// What `harness check` needs besides `--device`.
-    pub check_options: Vec<String>,
-    pub stage: Option<Stage>,
-    /// Where the build stage leaves its files for the run stage.
-    pub build_folder: PathBuf,
-}
 
 pub struct SuitePlanner<'a> {
     pub suite: &'a Suite,
@@ -86,7 +69,10 @@ impl SuitePlanner<'_> {
             retries: script.retries,
             exclusive: script.exclusive,
             staged: None,
-            lit: None,
+            dialect: Dialect::Native,
+            groups: Vec::new(),
+            retries_expected_failures: false,
+            selected_by: None,
         });
         let rules = self.expectations.for_test(&test);
         if let Some(error) = misspelt_case(&rules, &script) {

@@ -5,9 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::child::{Ask, Question};
-use super::system::{Card, System};
 use super::vendor::{RENDER_NODES, Vendor};
 use super::{Health, Layer, LayerName};
+use harness_inventory::{Card, System};
 
 pub(super) fn pci(vendor: &Vendor, cards: Option<&[Card]>) -> Layer {
     let Some(cards) = cards else {
@@ -17,7 +17,7 @@ pub(super) fn pci(vendor: &Vendor, cards: Option<&[Card]>) -> Layer {
     if cards.is_empty() {
         return Layer::failed(
             LayerName::Pci,
-            format!("no {} GPU is on the PCI bus", vendor.name),
+            format!("no {} GPU is on the PCI bus", vendor.maker.name),
             "if there should be one, look for it in `dmesg`; a virtual machine needs it passed through",
         );
     }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use harness_kernels::{Api, backend, drivers};
+use harness_inventory::{GpuVendor, drivers};
+use harness_kernels::{Api, backend};
 
 pub(super) struct Vendor {
-    pub name: &'static str,
-    pub pci_id: u32,
+    pub maker: GpuVendor,
     /// Any one of these drives its cards.
     pub modules: &'static [&'static str],
     /// For each, one device node must open. A final `*` stands for a number.
@@ -23,8 +23,7 @@ pub(super) const RENDER_NODES: &str = "/dev/dri/renderD*";
 
 pub(super) const VENDORS: [Vendor; 3] = [
     Vendor {
-        name: "NVIDIA",
-        pci_id: 0x10de,
+        maker: GpuVendor::NVIDIA,
         modules: &["nvidia"],
         nodes: &["/dev/nvidiactl", "/dev/nvidia*", "/dev/nvidia-uvm"],
         own_node: Some("/dev/nvidiactl"),
@@ -32,8 +31,7 @@ pub(super) const VENDORS: [Vendor; 3] = [
         api: Api::Cuda,
     },
     Vendor {
-        name: "AMD",
-        pci_id: 0x1002,
+        maker: GpuVendor::AMD,
         modules: &["amdgpu"],
         nodes: &["/dev/kfd", RENDER_NODES],
         own_node: Some("/dev/kfd"),
@@ -41,8 +39,7 @@ pub(super) const VENDORS: [Vendor; 3] = [
         api: Api::Hip,
     },
     Vendor {
-        name: "Intel",
-        pci_id: 0x8086,
+        maker: GpuVendor::INTEL,
         modules: &["i915", "xe"],
         nodes: &[RENDER_NODES],
         own_node: None,

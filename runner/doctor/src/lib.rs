@@ -6,7 +6,6 @@
 mod child;
 mod machine;
 mod runtime;
-mod system;
 #[cfg(test)]
 mod tests;
 mod vendor;
@@ -14,17 +13,13 @@ mod vendor;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use harness_model::{Device, DeviceFacts, DeviceType};
 use serde::Serialize;
 
 use child::Ask;
 pub use child::serve;
+use harness_inventory::System;
 use runtime::Runtime;
-use system::System;
 use vendor::{VENDORS, Vendor};
-
-/// Names a folder that stands for `/` where `sys`, `proc`, `dev` and the libraries are looked up.
-const ROOT_VARIABLE: &str = "HARNESS_SYSTEM_ROOT";
 
 /// One vendor's stack, or one OpenCL driver.
 #[derive(Debug, Serialize)]
@@ -142,7 +137,7 @@ fn examine_vendor(vendor: &Vendor, system: &System, ask: &Ask) -> Diagnosis {
     let software = vendor.software();
     // NVIDIA's library makes its device nodes when it is first used, so it goes first.
     let runtime = Runtime::examine(&software, system, ask);
-    let cards = system.cards(vendor.pci_id);
+    let cards = system.cards(vendor.maker.pci_id);
     let mut layers = vec![
         machine::pci(vendor, cards.as_deref()),
         machine::module(vendor, cards.as_deref().unwrap_or_default(), system),
@@ -156,10 +151,10 @@ fn examine_vendor(vendor: &Vendor, system: &System, ask: &Ask) -> Diagnosis {
         }
     }
     layers.extend(runtime.layers);
-    let title = format!("{} ({})", vendor.name, software.title);
+    let title = format!("{} ({})", vendor.maker.name, software.title);
     let mut diagnosis = conclude(&title, software.api.name(), layers, present);
     if !present {
-        diagnosis.summary = format!("there is no {} GPU here", vendor.name);
+        diagnosis.summary = format!("there is no {} GPU here", vendor.maker.name);
     }
     diagnosis
 }
@@ -187,28 +182,4 @@ fn conclude(name: &str, backend: &'static str, layers: Vec<Layer>, present: bool
         failed_layer: failed.map(|layer| layer.layer),
         layers,
     }
-}
-
-/// A warning for each vendor that has a GPU on the PCI bus and none among `devices`. Reads `/sys`
-/// and nothing else.
-pub(crate) fn unreached_gpus(devices: &[Device]) -> Vec<String> {
-    unreached(&System::at(None), devices)
-}
-
-fn unreached(system: &System, devices: &[Device]) -> Vec<String> {
-    let gpus = devices.iter().filter(|gpu| gpu.kind != DeviceType::Cpu);
-    let reached: Vec<_> = gpus.map(DeviceFacts::of).collect();
-    let cards = system.all_cards().unwrap_or_default();
-    let warning = |vendor: &Vendor| {
-        let feature = format!("vendor-{}", vendor.name.to_lowercase());
-        let is_reached = reached.iter().any(|gpu| gpu.features.contains(&feature));
-        // A card that was handed to a virtual machine is gone on purpose.
-        let mut ours = cards.iter().filter(|card| card.vendor == vendor.pci_id);
-        let card = ours.find(|card| !is_reached && card.driver != "vfio-pci")?;
-        Some(format!(
-            "an {} GPU is on the PCI bus at {}, and no back end reaches it; `harness doctor` says why",
-            vendor.name, card.address
-        ))
-    };
-    VENDORS.iter().filter_map(warning).collect()
 }

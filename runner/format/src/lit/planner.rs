@@ -5,43 +5,30 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_inventory::SelectedDevice;
 use harness_judge::{Expectations, Expected};
-use harness_model::{Diagnostic, Judgement, Place, Slot, Test, Verdict, text};
+use harness_lit::{Config, LitSuite, LitTest, Loaded, Reader, ShTest, below};
+use harness_model::{Diagnostic, Judgement, Place, SelectedDevice, Slot, Test, Verdict, text};
 use harness_plan::{
-    Admission, Command, Delegate, Environment, Folder, Group, Job, JobConfig, LitDialect, LitShell,
-    Options, Placement, Plan, SelectedDevices, Step, Target, admit_by_rules,
+    Delegation, Dialect, Environment, Folder, Group, Job, JobConfig, LitDialect, LitShell, Marks,
+    Options, Plan, SelectedDevices, Step, Target, Work,
 };
+use harness_record::SuiteStamp;
 use harness_suite::Scope;
 use rayon::prelude::*;
-use serde::Serialize;
 
-use crate::delegate::PythonTest;
-use crate::listing::{Config, ShTest, below};
-use crate::shtest::Reader;
-use crate::{LitTest, Loaded, SyclDevices};
+use crate::admission::{Admission, admit_by_rules};
+use crate::placement::Placement;
 
-/// What lit's command line says about one test.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Marks {
-    pub xfail: bool,
-    pub xfail_not: bool,
-    pub exclude_xfail: bool,
-    pub unsupported: bool,
-    pub unsupported_not: bool,
-}
-
-pub struct Planner<'a> {
+pub(crate) struct Planner<'a> {
     pub(crate) loaded: &'a Loaded,
     pub(crate) options: &'a Options,
     expectations: &'a Expectations,
     /// The devices that results are stamped with. Nothing leases them.
     stamp: Placement,
-    pub(crate) sycl_devices: SyclDevices,
-    /// The scheduler's first resource that is no device.
-    first_group: usize,
     /// By suite: its name in the record.
     names: Vec<String>,
+    /// By suite: whether its exec root has a config, so that a path in there names a test.
+    has_site_config: Vec<bool>,
     /// By config.
     shared: Vec<(Arc<Environment>, Arc<LitShell>)>,
 }
@@ -58,13 +45,11 @@ pub(crate) struct Subject<'a> {
 }
 
 impl<'a> Planner<'a> {
-    /// `devices` is the number of all the run's devices.
     pub fn new(
         loaded: &'a Loaded,
         options: &'a Options,
         expectations: &'a Expectations,
         stamp: Vec<Arc<SelectedDevice>>,
-        devices: usize,
     ) -> Self {
         let (listing, suites) = (&loaded.listing, loaded.suites());
         let share = |config: &Config| {
@@ -85,20 +70,18 @@ impl<'a> Planner<'a> {
             let shell = LitShell {
                 external: config.external_shell.clone(),
                 pipefail: config.pipefail,
-                has_site_config: harness_suite::has_lit_config(&suites[config.suite].exec_root),
-                builtin_filecheck: loaded.request.builtin_filecheck,
+
+                builtin_filecheck: loaded.options.builtin_filecheck,
                 requires_programs: config.sycl.is_some(),
                 python: listing.python.clone(),
                 package: listing.package.clone(),
-                origin: loaded.python.clone(),
             };
             (Arc::new(environment), Arc::new(shell))
         };
         // lit lets suites share a name, and a record does not.
-        let name = |suite: &crate::LitSuite| {
+        let name = |suite: &LitSuite| {
             let twins = suites.iter().filter(|other| other.name == suite.name);
-            let roots =
-                |suite: &crate::LitSuite| (suite.source_root.clone(), suite.exec_root.clone());
+            let roots = |suite: &LitSuite| (suite.source_root.clone(), suite.exec_root.clone());
             match twins.filter(|other| roots(other) < roots(suite)).count() {
                 0 => suite.name.clone(),
                 before => format!("{}-{}", suite.name, before + 1),
@@ -114,48 +97,66 @@ impl<'a> Planner<'a> {
             } else {
                 Placement::new(stamp, &[])
             },
-            sycl_devices: SyclDevices::new(),
-            first_group: devices,
+            has_site_config: suites
+                .iter()
+                .map(|suite| harness_suite::has_lit_config(&suite.exec_root))
+                .collect(),
             names: suites.iter().map(name).collect(),
         }
     }
 
-    /// The devices on which the tests of intel/llvm's format run.
-    pub fn on(self, sycl_devices: SyclDevices) -> Self {
-        Self {
-            sycl_devices,
-            ..self
-        }
-    }
-
-    /// The name in the record of the suite at this position.
-    pub fn suite_name(&self, suite: usize) -> &str {
-        &self.names[suite]
-    }
-
-    /// Each test once, by suite and name.
-    pub fn plan_all(&self) -> Plan {
+    /// Each test of the suites at these positions once, by suite and name.
+    pub fn tests_of(&self, suites: &[usize]) -> Vec<(usize, Marks)> {
         let tests = self.loaded.tests();
-        let key = |position: usize| {
-            let test = &tests[position];
-            (&self.names[self.loaded.suite_of(test)], &test.name)
-        };
-        let mut positions: Vec<_> = (0..tests.len()).collect();
+        let suite = |position: usize| self.loaded.suite_of(&tests[position]);
+        let key = |position: usize| (&self.names[suite(position)], &tests[position].name);
+        let mut positions: Vec<_> = (0..tests.len())
+            .filter(|&position| suites.contains(&suite(position)))
+            .collect();
         positions.par_sort_by_key(|&position| key(position));
         positions.dedup_by_key(|position| key(*position));
-        let unmarked = positions
+        positions
             .into_iter()
-            .map(|position| (position, Marks::default()));
-        self.plan(&unmarked.collect::<Vec<_>>())
+            .map(|position| (position, Marks::default()))
+            .collect()
     }
 
-    /// The tests at these positions, in this order.
-    pub fn plan(&self, tests: &[(usize, Marks)]) -> Plan {
+    /// Plans the tests at these positions through `add`, in this order.
+    pub fn plan(
+        &self,
+        tests: &[(usize, Marks)],
+        add: impl Fn(&Self, &Subject, &mut Plan) + Sync,
+    ) -> Plan {
         let add = |mut plan, &(position, marks): &(usize, Marks)| {
-            self.add(&self.subject(position, marks), &mut plan);
+            add(self, &self.subject(position, marks), &mut plan);
             plan
         };
         Plan::join(tests.par_iter().fold(Plan::default, add).collect())
+    }
+
+    /// What a record says about the suites at these positions, whose tests are in `plan`.
+    pub fn suite_stamps(&self, suites: &[usize], plan: &Plan) -> Vec<SuiteStamp> {
+        let configs = self.loaded.digest();
+        let stamp = |&position: &usize| {
+            let (suite, name) = (&self.loaded.suites()[position], &self.names[position]);
+            let tests = plan
+                .slots
+                .iter()
+                .map(|slot| &slot.test)
+                .filter(|test| test.suite == *name);
+            let parts = tests.flat_map(|test| [&test.name, " ", &test.digest, "\n"]);
+            SuiteStamp {
+                name: name.clone(),
+                root: text::display_name(suite.source_root.as_os_str()),
+                digest: text::digest(parts.chain([&*configs]).collect::<String>().as_bytes()),
+                features: suite.features.clone(),
+                expectations: None,
+            }
+        };
+        let mut stamps: Vec<_> = suites.iter().map(stamp).collect();
+        stamps.sort_by(|a, b| a.name.cmp(&b.name));
+        stamps.dedup_by(|a, b| a.name == b.name);
+        stamps
     }
 
     fn subject(&self, position: usize, marks: Marks) -> Subject<'a> {
@@ -175,12 +176,9 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn add(&self, subject: &Subject, plan: &mut Plan) {
+    /// Plans a test as lit would run it.
+    pub fn add(&self, subject: &Subject, plan: &mut Plan) {
         let special = subject.test.special.as_deref();
-        let answers = special.map_or(&[][..], |special| &special.answers);
-        if let Some(sycl) = subject.config.sycl.as_ref().filter(|_| !answers.is_empty()) {
-            return self.add_sycl(subject, sycl, answers, plan);
-        }
         match &subject.config.shtest {
             Some(shtest) if !special.is_some_and(|special| special.needs_python) => {
                 self.add_shtest(subject, shtest, plan)
@@ -221,11 +219,11 @@ impl<'a> Planner<'a> {
                     script.xfail,
                     plan,
                 );
-                let job_config = self.job_config(subject, script.retries, None);
+                let job_config = self.job_config(subject, script.retries);
                 self.add_job(
                     job_config,
                     target.into_iter().collect(),
-                    script.commands,
+                    Work::Script(script.commands),
                     plan,
                 );
             }
@@ -255,20 +253,19 @@ impl<'a> Planner<'a> {
             )
         });
         let targets = targets.collect();
-        let delegate = PythonTest {
-            python: self.loaded.python.clone(),
+        let delegation = Delegation {
             position: subject.position,
             marks: subject.marks,
             format: subject.config.format.clone(),
             program: cases.and(subject.test.program().cloned()),
-            results: (!self.loaded.request.list_cases).then(|| self.loaded.format_results.clone()),
+            shell: self.shared[subject.test.config].1.clone(),
         };
-        let command = Command {
-            line: 0,
-            text: format!("(the Python code of the format {})", delegate.format),
-        };
-        let job_config = self.job_config(subject, 0, Some(Arc::new(delegate)));
-        self.add_job(job_config, targets, vec![command], plan);
+        self.add_job(
+            self.job_config(subject, 0),
+            targets,
+            Work::Delegate(delegation.into()),
+            plan,
+        );
     }
 
     /// The test of this name in the subject's suite, as yet with no digest, unless it is filtered out.
@@ -327,13 +324,9 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub(crate) fn job_config(
-        &self,
-        subject: &Subject,
-        retries: u32,
-        delegate: Option<Arc<dyn Delegate>>,
-    ) -> Arc<JobConfig> {
+    pub(crate) fn job_config(&self, subject: &Subject, retries: u32) -> Arc<JobConfig> {
         let (environment, shell) = self.shared[subject.test.config].clone();
+        let suite = subject.config.suite;
         let own_limit = Duration::try_from_secs_f64(subject.config.timeout).ok();
         Arc::new(JobConfig {
             source: subject.source.clone(),
@@ -347,13 +340,16 @@ impl<'a> Planner<'a> {
             retries,
             exclusive: false,
             staged: None,
-            lit: Some(Box::new(LitDialect {
+            dialect: Dialect::Lit(Box::new(LitDialect {
                 shell,
                 full_name: self.loaded.full_name(subject.test),
                 base: subject.base.clone(),
-                group: self.group(subject),
-                delegate,
             })),
+            groups: self.group(subject).into_iter().collect(),
+            retries_expected_failures: true,
+            // A path in the exec root leads to the site config.
+            selected_by: self.has_site_config[suite]
+                .then(|| below(&self.loaded.suites()[suite].exec_root, &subject.test.name)),
         })
     }
 
@@ -364,10 +360,11 @@ impl<'a> Planner<'a> {
             .as_ref()
             .and_then(|special| special.group.as_ref());
         let name = own.or(subject.config.group.as_ref())?;
-        let mut groups = self.loaded.listing.groups.iter().zip(self.first_group..);
-        let ((_, &size), resource) = groups.find(|((other, _), _)| *other == name)?;
-        let size = size.max(1);
-        Some(Group { resource, size })
+        let size = *self.loaded.listing.groups.get(name)?;
+        Some(Group {
+            name: name.as_str().into(),
+            size: size.max(1),
+        })
     }
 
     /// A job of one step, which counts towards all its targets.
@@ -375,12 +372,12 @@ impl<'a> Planner<'a> {
         &self,
         job_config: Arc<JobConfig>,
         targets: Vec<Target>,
-        commands: Vec<Command>,
+        work: Work,
         plan: &mut Plan,
     ) {
         let Some(first) = targets.first() else { return };
         let step = Step {
-            commands,
+            work,
             targets: (0..targets.len()).collect(),
             devices: SelectedDevices::default(),
             is_branch: false,

@@ -6,8 +6,8 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use harness_inventory::SelectedDevice;
-use harness_plan::{Command, Step};
+use harness_model::SelectedDevice;
+use harness_plan::{Command, Step, Work};
 use regex::Regex;
 
 pub(super) struct Line {
@@ -30,7 +30,7 @@ impl Draft {
         let leasing = self.targets.iter().filter(|_| self.uses_devices);
         Step {
             devices: leasing.map(device_of).collect(),
-            commands: self.commands,
+            work: Work::Script(self.commands),
             targets: self.targets,
             is_branch: false,
         }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::ROOT_VARIABLE;
+use harness_model::{Device, DeviceFacts, DeviceType};
+
+/// Names a folder that stands for `/` where `sys`, `proc`, `dev` and the libraries are looked up.
+const ROOT_VARIABLE: &str = "HARNESS_SYSTEM_ROOT";
 
 /// Where GPU libraries get installed, whether or not the dynamic linker looks there.
 const LIBRARY_FOLDERS: [&str; 12] = [
@@ -22,13 +25,34 @@ const LIBRARY_FOLDERS: [&str; 12] = [
     "/opt/intel/oneapi/*/*/lib",
 ];
 
-pub(super) struct System {
+pub struct System {
     pub root: PathBuf,
     pub env: BTreeMap<String, String>,
 }
 
+/// A maker of GPUs.
+pub struct GpuVendor {
+    pub name: &'static str,
+    pub pci_id: u32,
+}
+
+impl GpuVendor {
+    pub const NVIDIA: Self = Self {
+        name: "NVIDIA",
+        pci_id: 0x10de,
+    };
+    pub const AMD: Self = Self {
+        name: "AMD",
+        pci_id: 0x1002,
+    };
+    pub const INTEL: Self = Self {
+        name: "Intel",
+        pci_id: 0x8086,
+    };
+}
+
 /// A GPU on the PCI bus.
-pub(super) struct Card {
+pub struct Card {
     pub address: String,
     pub vendor: u32,
     pub model: u32,
@@ -45,6 +69,28 @@ impl System {
             root: root.or(named.map(PathBuf::from)).unwrap_or("/".into()),
             env: env.collect(),
         }
+    }
+
+    /// A warning for each vendor that has a GPU on the PCI bus and none among `devices`.
+    pub fn unreached_gpus(&self, devices: &[Device]) -> Vec<String> {
+        let gpus = devices.iter().filter(|gpu| gpu.kind != DeviceType::Cpu);
+        let reached: Vec<_> = gpus.map(DeviceFacts::of).collect();
+        let cards = self.all_cards().unwrap_or_default();
+        let warning = |vendor: &GpuVendor| {
+            let feature = format!("vendor-{}", vendor.name.to_lowercase());
+            let is_reached = reached.iter().any(|gpu| gpu.features.contains(&feature));
+            // A card that was handed to a virtual machine is gone on purpose.
+            let mut ours = cards.iter().filter(|card| card.vendor == vendor.pci_id);
+            let card = ours.find(|card| !is_reached && card.driver != "vfio-pci")?;
+            Some(format!(
+                "an {} GPU is on the PCI bus at {}, and no back end reaches it; `harness doctor` says why",
+                vendor.name, card.address
+            ))
+        };
+        [GpuVendor::NVIDIA, GpuVendor::AMD, GpuVendor::INTEL]
+            .iter()
+            .filter_map(warning)
+            .collect()
     }
 
     pub fn path(&self, path: &str) -> PathBuf {

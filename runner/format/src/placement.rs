@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use harness_inventory::{SelectedDevice, run_environment};
-use harness_model::{Device, text};
+use harness_inventory::run_environment;
+use harness_model::{Device, SelectedDevice, text};
+use harness_plan::SelectedDevices;
 use harness_suite::{DeviceWords, Devices};
-
-use crate::SelectedDevices;
 
 #[derive(Debug, Default)]
 pub struct Placement {

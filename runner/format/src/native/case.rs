@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use harness_inventory::SelectedDevice;
 use harness_judge::Rule;
-use harness_model::{Diagnostic, Judgement, Slot, Test, Verdict};
+use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test, Verdict};
+use harness_plan::{
+    Command, Folder, Job, JobConfig, Plan, SelectedDevices, Stage, StagedBuild, Step, Target, Work,
+};
 use harness_suite::{Context, Devices, Expanded, Scope, Script, expand};
 
-use crate::conditions::{Admission, admit, unresolved};
-use crate::stage::{admit_build, build_lines, nothing_to_build};
-use crate::{
-    Command, Folder, Job, JobConfig, Placement, Plan, SelectedDevices, Stage, StagedBuild, Step,
-    SuitePlanner, Target,
-};
+use super::planner::SuitePlanner;
+use super::stage::{admit_build, build_lines, nothing_to_build};
+use crate::admission::{Admission, admit, unresolved};
+use crate::placement::Placement;
 
 pub(crate) struct TestPlanner<'a> {
     pub suite: &'a SuitePlanner<'a>,
@@ -232,7 +232,7 @@ impl<'a> TestPlanner<'a> {
             plan,
         ) {
             let step = Step {
-                commands: commands(lines),
+                work: script(lines),
                 targets: vec![0],
                 devices,
                 is_branch: false,
@@ -261,7 +261,7 @@ impl<'a> TestPlanner<'a> {
                 .expect("it expanded with another folder");
         }
         let step = Step {
-            commands: commands(lines),
+            work: script(lines),
             targets: vec![0],
             devices: placement.devices.clone(),
             is_branch: false,
@@ -283,9 +283,9 @@ impl<'a> TestPlanner<'a> {
             .into_iter()
             .filter_map(|candidate| self.enter(case, candidate, plan))
         {
-            let own = commands(lines.split_off(shared));
+            let own = script(lines.split_off(shared));
             steps.push(Step {
-                commands: own,
+                work: own,
                 targets: vec![targets.len()],
                 devices: target.devices.clone(),
                 is_branch: true,
@@ -298,7 +298,7 @@ impl<'a> TestPlanner<'a> {
             steps.insert(
                 0,
                 Step {
-                    commands: commands(common),
+                    work: script(common),
                     targets: all,
                     devices: SelectedDevices::default(),
                     is_branch: false,
@@ -348,14 +348,14 @@ impl<'a> TestPlanner<'a> {
     }
 }
 
-fn commands(lines: Vec<Expanded>) -> Vec<Command> {
+fn script(lines: Vec<Expanded>) -> Work {
     let mut commands = Vec::with_capacity(lines.len());
     let filled = lines.iter().filter(|line| !line.text.trim().is_empty());
     commands.extend(filled.map(|line| Command {
         line: line.line,
         text: line.text.trim().to_owned(),
     }));
-    commands
+    Work::Script(commands)
 }
 
 /// Whether nothing is left of the lines that use the device, or of any if none does.

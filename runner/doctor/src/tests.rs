@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
+use harness_model::{Device, DeviceType};
+
 use super::child::{Answer, Env, NO_DEVICE, Question};
 use super::*;
 
@@ -224,7 +226,7 @@ fn a_card_that_no_back_end_reaches_is_a_warning() {
         vendor: "Advanced Micro Devices, Inc.".into(),
         ..Device::new("opencl:0".parse().unwrap(), kind)
     };
-    let warnings = |kind| unreached(&machine.system, &[device(kind)]);
+    let warnings = |kind| machine.system.unreached_gpus(&[device(kind)]);
     assert!(warnings(DeviceType::Cpu)[0].contains("AMD GPU is on the PCI bus at 0000:31:00.0"));
     assert!(warnings(DeviceType::Gpu).is_empty());
     machine.bind("vfio-pci");

@@ -1,0 +1,23 @@
+//! A format turns test files and devices into a plan. Each has a folder here:
+//!
+//! | Folder | Tests |
+//! |---|---|
+//! | `native` | files with RUN lines, in a suite with a `harness.toml` |
+//! | `lit` | suites with lit's Python configs |
+//! | `sycl` | lit suites in intel/llvm's end-to-end format, which get a verdict for each device |
+//!
+//! [`prepare`] asks each format for its suites, and joins their plans.
+
+mod admission;
+mod format;
+mod lit;
+mod native;
+mod placement;
+mod prepare;
+pub mod stage;
+mod sycl;
+
+pub use format::PlanRequest;
+pub use format::Prepared;
+pub use lit::prepare_selection;
+pub use prepare::prepare;
