@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use harness_model::{Attempt, Judgement, Outcome, Place, Verdict};
-use harness_plan::{Command, Dialect, Job, Stage, StagedBuild, Step, Work};
-use harness_process::{Clipped, Cut, Family, Status, deadline_in};
+use harness_model::{Attempt, Judgement, Metrics, Outcome, Verdict};
+use harness_plan::{Job, Stage, StagedBuild, Step, Work};
+use harness_process::{Clipped, Family, deadline_in};
 
 use crate::delegation::delegate;
 use crate::scratch::Scratch;
-use crate::shell::{Ended, Halt, Shell, State, parse};
+use crate::shell::{Shell, State};
 use crate::{Services, products};
 
 /// How much of one result's commands and output is kept.
@@ -47,6 +47,7 @@ struct Pending {
     log: Clipped,
     notes: Vec<String>,
     remark: String,
+    metrics: Metrics,
     seconds: f64,
     /// The time that counts against its limit.
     spent: Duration,
@@ -90,6 +91,7 @@ impl Execution {
                 log,
                 notes: Vec::new(),
                 remark: String::new(),
+                metrics: Metrics::new(),
                 seconds: 0.0,
                 spent: Duration::ZERO,
             };
@@ -295,9 +297,7 @@ impl Execution {
             family,
             limits.deadline,
         );
-        let mut ran = run_commands(&mut shell, step.commands(), job, limits, doubt)?;
-        ran.log = shell.log.take();
-        ran.notes.append(&mut shell.notes);
+        let mut ran = shell.run_script(step.commands(), limits.stated, doubt)?;
         if step.is_branch {
             ran.notes.extend(leftovers_note(&branch_family.end()));
             if let Err(error) = entered.and_then(|()| self.scratch.leave_branch(&device)) {
@@ -318,110 +318,6 @@ struct Limits {
     deadline: Option<Instant>,
 }
 
-fn run_commands(
-    shell: &mut Shell,
-    commands: &[Command],
-    job: &Job,
-    limits: Limits,
-    doubt: &mut dyn FnMut(&Attempt) -> bool,
-) -> Option<Ran> {
-    let ran = Ran::of;
-    if let Dialect::Lit(test) = &job.config.dialect {
-        return match shell.run_lit(test, commands) {
-            (_, ended) if ended.result == Ok(Status::SUCCESS) => {
-                Some(ran(Attempt::new(Outcome::Passed, ""), None))
-            }
-            (line, ended) => {
-                let place = Some(Place::line(&job.config.source, line));
-                attempt(ended, limits).map(|attempt| ran(Attempt { place, ..attempt }, None))
-            }
-        };
-    }
-    let built = job
-        .config
-        .staged
-        .as_ref()
-        .filter(|staged| staged.stage == Stage::Run);
-    let place = |command: &Command| Some(Place::line(&job.config.source, command.line));
-    // A line that cannot be read must show even if an earlier one is expected to fail.
-    let mut lines = Vec::with_capacity(commands.len());
-    for command in commands {
-        match parse(&command.text) {
-            Ok(line) => lines.push(line),
-            Err(error) => {
-                return Some(ran(
-                    Attempt {
-                        place: place(command),
-                        ..Attempt::new(Outcome::CouldNotRun, error)
-                    },
-                    None,
-                ));
-            }
-        }
-    }
-    for (command, line) in commands.iter().zip(&lines) {
-        let mut ended = if built.is_some_and(|built| built.builds(command.line)) {
-            shell.recall(command, line)
-        } else {
-            shell.run(command, line)
-        };
-        if ended.result == Ok(Status::SUCCESS) {
-            continue;
-        }
-        let (history, is_check) = (
-            ended.worker_history.take(),
-            ended.is_plain_check && line.len() == 1,
-        );
-        let attempt = Attempt {
-            place: place(command),
-            ..attempt(ended, limits)?
-        };
-        if let Some(history) = history.filter(|_| {
-            matches!(attempt.outcome, Outcome::Failed | Outcome::Crashed) && doubt(&attempt)
-        }) {
-            shell.isolate = true;
-            shell.log.push(b"# once more, in a fresh process:\n");
-            let note = match shell.run(command, line).result {
-                Ok(Status::SUCCESS) => Some(format!("it passes in a fresh process; {history}")),
-                Ok(_) => Some("it fails in a fresh process too".to_owned()),
-                Err(_) => None,
-            };
-            shell.notes.extend(note);
-        }
-        return Some(ran(attempt, is_check.then(|| command.text.clone())));
-    }
-    Some(ran(
-        Attempt::new(Outcome::Passed, std::mem::take(&mut shell.remark)),
-        None,
-    ))
-}
-
-fn attempt(ended: Ended, limits: Limits) -> Option<Attempt> {
-    let (outcome, ending) = match ended.result {
-        Ok(status @ Status::Exit(_)) => (
-            Outcome::Failed,
-            ended.explanation.unwrap_or_else(|| status.to_string()),
-        ),
-        Ok(status) => (Outcome::Crashed, status.to_string()),
-        Err(Halt::Broken(cause)) => (Outcome::CouldNotRun, cause),
-        Err(Halt::NotClaimed) => (
-            Outcome::NotRun,
-            "the device does not claim the feature".to_owned(),
-        ),
-        Err(Halt::Cut(Cut::TimedOut)) => (
-            Outcome::TimedOut,
-            format!("timed out after {} s", limits.stated.as_secs_f64()),
-        ),
-        Err(Halt::Cut(Cut::Stopped)) => return None,
-    };
-    Some(Attempt {
-        program: ended.program,
-        stdout: ended.stdout,
-        stderr: ended.stderr,
-        ..Attempt::new(outcome, ending)
-    })
-}
-
 pub(crate) fn leftovers_note(killed: &[String]) -> Option<String> {
     let named: Vec<_> = killed.iter().take(10).map(String::as_str).collect();
     (!killed.is_empty()).then(|| format!("left running, and killed: {}", named.join(", ")))
@@ -431,18 +327,20 @@ impl Pending {
     fn add(&mut self, ran: &Ran, elapsed: Duration, counts_against_limit: bool) {
         self.log.push(ran.log.as_bytes());
         self.notes.extend(ran.notes.iter().cloned());
+        self.metrics.extend(ran.attempt.metrics.clone());
         self.seconds += elapsed.as_secs_f64();
         if counts_against_limit {
             self.spent += elapsed;
         }
-        if ran.attempt.outcome == Outcome::Passed && !ran.attempt.ending.is_empty() {
-            self.remark.clone_from(&ran.attempt.ending);
+        if ran.attempt.outcome == Outcome::Passed && !ran.attempt.remark.is_empty() {
+            self.remark.clone_from(&ran.attempt.remark);
         }
     }
 
     fn finish(self, last: &Ran) -> Ran {
         let mut attempt = Attempt {
             seconds: (self.seconds * 1e6).round() / 1e6,
+            metrics: self.metrics,
             ..last.attempt.clone()
         };
         if attempt.outcome == Outcome::Passed {
@@ -450,7 +348,7 @@ impl Pending {
                 .into_iter()
                 .chain(self.notes.iter().cloned())
                 .filter(|remark| !remark.is_empty());
-            attempt.ending = remarks.collect::<Vec<_>>().join("; ");
+            attempt.remark = remarks.collect::<Vec<_>>().join("; ");
         }
         Ran {
             attempt,

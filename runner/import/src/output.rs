@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use harness_judge::{signature, telling_line};
+use harness_judge::{cause_line, signature};
 use harness_model::{Attempt, Judgement, Outcome, Verdict};
 use harness_process::Status;
 use regex::Regex;
@@ -41,7 +41,7 @@ pub(crate) fn judgement(result: &LitResult) -> Judgement {
     if has_cause && !result.output.trim().is_empty() {
         let (attempt, command) = attempt(&result.output, outcome);
         judgement.outcome = attempt.outcome;
-        judgement.reason = telling_line(&attempt);
+        judgement.reason = cause_line(&attempt);
         judgement.signature = signature(&attempt);
         judgement.detail_mut().again = command;
     }

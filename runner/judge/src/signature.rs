@@ -1,4 +1,4 @@
-//! A failure's signature: its telling line without what varies between tests and runs.
+//! A failure's signature: its cause without what varies between tests and runs.
 //!
 //! Paths become `PATH`, and numbers, addresses, times and ids become `N`. An error's code stays,
 //! since two codes are two bugs. Users' rules match on signatures, so a change here can turn their
@@ -9,18 +9,18 @@ use std::sync::LazyLock;
 use harness_model::Attempt;
 use regex::{Captures, Regex};
 
-use crate::telling::{Telling, pattern};
+use crate::cause::{Cause, pattern};
 
 /// How the GPU APIs spell their errors.
 pub(crate) const ERROR_NAME: &str = r"(?-u:\b(?:(?:[A-Z]+_)+ERROR_[A-Z0-9_]+|CL_[A-Z_]*(?:INVALID|OUT_OF|NOT_|FAIL|MISALIGNED|OVERLAP|MISMATCH|EXCEEDED)[A-Z_]*|[a-z]+Error[A-Z]\w+)\b)";
 
 /// Failures with equal signatures are taken to have one cause.
 pub fn signature(attempt: &Attempt) -> String {
-    signature_of(&Telling::of(attempt))
+    signature_of(&Cause::of(attempt))
 }
 
-pub(crate) fn signature_of(telling: &Telling) -> String {
-    let text = mask(&telling.message) + &telling.quoted;
+pub(crate) fn signature_of(cause: &Cause) -> String {
+    let text = mask(&cause.message) + &cause.quoted;
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -75,11 +75,12 @@ mod tests {
     use harness_model::Outcome;
 
     use super::*;
-    use crate::telling_line;
+    use crate::cause_line;
 
     fn failure(program: &str, stderr: &str) -> Attempt {
         Attempt {
             program: program.into(),
+            is_check: program == "harness check copy2d",
             stderr: stderr.into(),
             ..Attempt::new(Outcome::Failed, "exit status 1")
         }
@@ -131,7 +132,7 @@ mod tests {
                 "harness check copy2d",
                 &format!("1 warning generated.\n{line}\nerror: more"),
             );
-            assert_eq!(telling_line(&attempt), line);
+            assert_eq!(cause_line(&attempt), line);
             assert_eq!(signature(&attempt), masked);
         }
     }
@@ -189,8 +190,8 @@ mod tests {
     }
 
     #[test]
-    fn without_a_telling_line_the_ending_speaks() {
-        let ended = |outcome, program: &str, ending| Attempt {
+    fn without_a_cause_line_the_ending_speaks() {
+        let ended = |outcome, program: &str, ending: &str| Attempt {
             program: program.into(),
             stderr: "step 1 done\n".into(),
             ..Attempt::new(outcome, ending)
@@ -207,6 +208,6 @@ mod tests {
         );
         assert_eq!(signature(&failure("false", "")), "false: exit status 1");
         let missing = ended(Outcome::CouldNotRun, "icpx", "program not found: icpx");
-        assert_eq!(telling_line(&missing), "program not found: icpx");
+        assert_eq!(cause_line(&missing), "program not found: icpx");
     }
 }

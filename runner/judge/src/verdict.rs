@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use harness_model::{Attempt, Judgement, Outcome, Place, Verdict};
 
+use crate::cause::Cause;
 use crate::signature::signature_of;
-use crate::telling::Telling;
 use crate::{Rule, RuleOutcome};
 
 /// What is expected of one slot.
@@ -40,6 +40,9 @@ pub fn judge(attempts: &[Attempt], tries: Tries, expected: &Expected) -> Judgeme
     judgement.attempts = attempts.len() as u32;
     judgement.passes = passed.count() as u32;
     judgement.seconds = attempts.iter().map(|attempt| attempt.seconds).sum();
+    if !last.metrics.is_empty() {
+        judgement.detail_mut().metrics.clone_from(&last.metrics);
+    }
     if let Some(skip) = expected.rules.iter().find(|rule| rule.is_skip()) {
         keep_skipped(&mut judgement, skip);
     }
@@ -75,7 +78,7 @@ fn judge_one(attempt: &Attempt, expected: &Expected) -> Judgement {
     judgement.outcome = attempt.outcome;
     judgement.verdict = match attempt.outcome {
         Outcome::Passed => {
-            judgement.reason.clone_from(&attempt.ending);
+            judgement.reason.clone_from(&attempt.remark);
             weigh_pass(&mut judgement, expected);
             return judgement;
         }
@@ -84,15 +87,16 @@ fn judge_one(attempt: &Attempt, expected: &Expected) -> Judgement {
         Outcome::CouldNotRun => Verdict::Unresolved,
         Outcome::NotRun => Verdict::Unsupported,
     };
-    let telling = Telling::of(attempt);
-    judgement.reason = telling.line();
+    let cause = Cause::of(attempt);
+    judgement.reason = cause.line();
     if attempt.outcome != Outcome::NotRun {
-        judgement.signature = signature_of(&telling);
+        judgement.signature = signature_of(&cause);
         if attempt.place.is_some() {
             judgement.detail_mut().place.clone_from(&attempt.place);
         }
     }
     if attempt.outcome.is_failure() {
+        judgement.detail_mut().output = Some(attempt.output().into());
         weigh_failure(&mut judgement, attempt, expected);
     }
     judgement

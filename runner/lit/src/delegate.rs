@@ -201,7 +201,11 @@ fn report_of(delegation: &Delegation, result: &LitResult, printed: &str) -> Dele
         attempt: Attempt {
             seconds: result.seconds.unwrap_or_default(),
             stdout: lines.flat_map(|line| [line, "\n"]).collect(),
-            ..Attempt::new(outcome, ending)
+            metrics: result.numbers(),
+            ..match outcome {
+                Outcome::Passed => Attempt::passed(ending),
+                _ => Attempt::new(outcome, ending),
+            }
         },
         log: format!("{printed}{}", result.output),
         verdict,

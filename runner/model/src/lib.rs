@@ -16,7 +16,7 @@ mod truth;
 mod version;
 
 pub use api::{Api, opencl_driver_name};
-pub use attempt::Attempt;
+pub use attempt::{Attempt, Ending, Metric, Metrics, Output};
 pub use device::{Device, DeviceId, DeviceType, assign_keys, uuid_text};
 pub use diagnostic::{Diagnostic, Place, nearest};
 pub use features::{DeviceFacts, feature_word};

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::Verdict;
+use crate::{Metric, Metrics, Verdict};
 
 /// One of lit's result codes, or one that a format has added.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -81,6 +81,20 @@ pub struct LitResult {
 }
 
 impl LitResult {
+    /// Its metrics that are numbers, and those of its micro-results as `MICRO/NAME`. lit has no units.
+    pub fn numbers(&self) -> Metrics {
+        let own = self.metrics.iter().filter_map(|(name, _, json)| {
+            let value = json.parse().ok().filter(|value: &f64| value.is_finite())?;
+            let unit = String::new();
+            Some((name.clone(), Metric { value, unit }))
+        });
+        let below = self.micro_results.iter().flat_map(|(micro, result)| {
+            let numbers = result.numbers().into_iter();
+            numbers.map(move |(name, metric)| (format!("{micro}/{name}"), metric))
+        });
+        own.chain(below).collect()
+    }
+
     pub fn new(code: LitCode) -> Self {
         Self {
             code,

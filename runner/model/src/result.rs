@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Place};
+use crate::{Device, Metrics, Output, Place};
 
 /// What happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -172,11 +172,11 @@ pub struct Judgement {
     /// How many of the attempts passed.
     pub passes: u32,
     pub seconds: f64,
-    /// One line: the telling line of a failure, why it did not run or was expected to fail, or a
+    /// One line: the cause of a failure, why it did not run or was expected to fail, or a
     /// remark on a pass.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
-    /// The telling line of a failure without what varies from run to run.
+    /// The cause of a failure without what varies from run to run.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub signature: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -235,6 +235,11 @@ pub struct Detail {
     /// Hints and observations, a line each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Metrics::is_empty")]
+    pub metrics: Metrics,
+    /// What the deciding command of a failure printed. The journal moves it to a file beside the log.
+    #[serde(skip)]
+    pub output: Option<Box<Output>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

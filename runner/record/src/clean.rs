@@ -109,7 +109,7 @@ fn is_scratch(name: &str) -> bool {
 }
 
 fn is_log(name: &str) -> bool {
-    let slot = name.strip_suffix(".log");
+    let slot = name.strip_suffix(".log").or(name.strip_suffix(".output"));
     slot.is_some_and(|slot| slot.parse::<usize>().is_ok())
 }
 

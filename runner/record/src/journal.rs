@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use harness_model::{Device, FORMAT, Judgement, Problem, Slot};
+use harness_model::{Detail, Device, FORMAT, Judgement, Problem, Slot};
 use serde::Serialize;
 
 use crate::entry::{Entry, Header, Opening};
-use crate::{JOURNAL, Part};
+use crate::{JOURNAL, Part, output};
 
 /// A child that a killed runner was just starting shares its lock, until its own program runs.
 const LOCK_WAIT: Duration = Duration::from_secs(1);
@@ -145,10 +145,15 @@ impl Journal {
     /// is stored beside the journal and named in the judgement.
     pub fn result(&mut self, slot: usize, judgement: &mut Judgement, log: &str) -> io::Result<()> {
         let mut stored = Ok(());
+        let printed = (judgement.detail.as_mut()).and_then(|detail| detail.output.take());
+        judgement
+            .detail
+            .take_if(|detail| **detail == Detail::default());
         if !log.is_empty() {
             let name = PathBuf::from(format!("logs/{slot}.log"));
             stored = fs::create_dir_all(self.folder.join("logs"))
-                .and_then(|()| fs::write(self.folder.join(&name), log));
+                .and_then(|()| fs::write(self.folder.join(&name), log))
+                .and_then(|()| output::store(&self.folder.join(&name), printed.as_deref()));
             judgement.detail_mut().log = stored.is_ok().then_some(name);
         }
         self.push(&Entry::Result(slot, Cow::Borrowed(judgement)));

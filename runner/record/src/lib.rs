@@ -9,6 +9,7 @@ mod clean;
 mod entry;
 mod journal;
 mod merge;
+mod output;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ pub use clean::{StoredRun, holds_a_run};
 pub use entry::{Header, Shard, SuiteStamp};
 pub use journal::{Journal, lock_for_run};
 pub use merge::find_records;
+pub use output::deciding_output;
 pub use read::{Part, Record};
 
 /// The journal's name inside a record's folder.

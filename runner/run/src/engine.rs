@@ -49,8 +49,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Slurm and systemd signal every process of a job, in any order. A test that was ended that way
 /// has no verdict.
 fn is_cut_by_our_signal(attempt: &Attempt) -> bool {
-    let endings = ["SIGTERM", "exit status 143"];
-    if endings.iter().any(|ending| attempt.ending.contains(ending)) {
+    if attempt.ending.is_terminated() {
         let _cut = wait_readable(&[], &mut [], deadline_in(Some(SIGNAL_DELAY)));
     }
     stop::signal().is_some()
@@ -203,7 +202,7 @@ impl Engine<'_, '_> {
             &target.expected,
         );
         // That signal comes from outside, so it says nothing about the worker's earlier checks.
-        let was_killed = attempt.ending.contains("SIGKILL");
+        let was_killed = attempt.ending.is_killed();
         judgement.verdict.is_unexpected() && !was_killed && {
             let mut given = lock(&self.second_opinions);
             let count = given.entry(judgement.signature).or_default();

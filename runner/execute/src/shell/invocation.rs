@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
+use harness_model::Ending;
 use harness_model::text::to_os;
 use harness_process::Status;
 
@@ -99,18 +100,12 @@ impl Invocation {
 }
 
 /// A command's status as its `not`s see it, and if they made it a failure, why.
-pub(super) fn negate(negations: &[Negation], mut status: Status) -> (Status, Option<String>) {
+pub(super) fn negate(negations: &[Negation], mut status: Status) -> (Status, Option<Ending>) {
     let mut explanation = None;
     for negation in negations.iter().rev() {
         (status, explanation) = match (negation, status) {
-            (Negation::Not, Status::SUCCESS) => (
-                Status::Exit(1),
-                Some("it succeeded, but `not` expects a failure".into()),
-            ),
-            (Negation::Crash, Status::Exit(_)) => (
-                Status::Exit(1),
-                Some(format!("{status}, but `not --crash` expects a crash")),
-            ),
+            (Negation::Not, Status::SUCCESS) => (Status::Exit(1), Some(Ending::NoFailure)),
+            (Negation::Crash, Status::Exit(code)) => (Status::Exit(1), Some(Ending::NoCrash(code))),
             (Negation::Not, Status::Signal(_)) => (status, None),
             _ => (Status::SUCCESS, None),
         };

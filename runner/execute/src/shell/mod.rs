@@ -9,6 +9,7 @@ mod glob;
 mod invocation;
 mod lit;
 mod pipeline;
+mod script;
 mod stage;
 mod streams;
 mod syntax;
@@ -17,6 +18,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use harness_model::Ending;
 use harness_plan::{Command, JobConfig, SelectedDevices};
 use harness_process::{Capture, Clipped, Cut, Family, Status};
 pub use syntax::{Join, Line, Redirect, Simple, Word, parse};
@@ -73,8 +75,10 @@ impl From<std::io::Error> for Halt {
 pub(crate) struct Ended {
     pub result: Result<Status, Halt>,
     /// Says more than the status does.
-    pub explanation: Option<String>,
+    pub explanation: Option<Ending>,
     pub program: String,
+    /// That program is `harness check` or `harness launch`.
+    pub is_check: bool,
     pub stdout: String,
     pub stderr: String,
     /// If that command failed in a resident worker: what the worker had served.
@@ -90,11 +94,19 @@ impl Ended {
             result,
             explanation: None,
             program,
+            is_check: false,
             stdout,
             stderr,
             worker_history: None,
             is_plain_check: false,
         }
+    }
+}
+
+pub(crate) fn ending_of(status: Status) -> Ending {
+    match status {
+        Status::Exit(code) => Ending::Exit(code),
+        Status::Signal(number) => Ending::Signal(number),
     }
 }
 

@@ -187,7 +187,10 @@ impl Shell<'_> {
             Ok(status) => format!(
                 "# {}: {}",
                 ended.program,
-                ended.explanation.clone().unwrap_or(status.to_string())
+                ended
+                    .explanation
+                    .clone()
+                    .unwrap_or(super::ending_of(*status))
             ),
             Err(Halt::Broken(cause)) => format!("# {cause}"),
             Err(Halt::Cut(_)) => "# timed out".to_owned(),
@@ -219,6 +222,7 @@ fn decide(stages: &[Stage], statuses: &[Status], stderr: &str) -> Ended {
         return Ended::new(Ok(Status::SUCCESS));
     };
     ended.program.clone_from(&stage.program);
+    ended.is_check = stage.is_check && stage.program.starts_with("harness");
     ended.worker_history = stages.iter().find_map(|stage| match &stage.work {
         Work::Worker(worker) => Some(worker.history()),
         _ => None,

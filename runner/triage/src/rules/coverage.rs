@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use harness_judge::{Expectations, Rule};
-use harness_model::{Verdict, text};
-use harness_suite::{Expression, FILE_LIMIT};
+use harness_model::Verdict;
+use harness_suite::Expression;
 
 use crate::history::{Case, History, Observation};
 
@@ -90,8 +90,8 @@ impl<'a> Coverage<'a> {
             reason
         };
         let in_log = || {
-            let log = text::read(&self.history.log(seen)?, FILE_LIMIT).ok()?;
-            Some(rule.fits_signature(&[&last_output(&log)]))
+            let output = harness_record::deciding_output(&self.history.log(seen)?)?;
+            Some(rule.fits_signature(&[&output.stderr, &output.stdout]))
         };
         rule.fits_outcome(seen.outcome)
             && (rule.fits_signature(&[signature, told])
@@ -109,14 +109,4 @@ impl<'a> Coverage<'a> {
             applying.any(|rule| rule.is_skip() || self.fits(rule, seen))
         }
     }
-}
-
-/// What the last command printed, in a log of ours or one of lit's.
-fn last_output(log: &str) -> String {
-    let first_try = log.split("\n# once more, in a fresh process:").next();
-    let is_command =
-        |line: &&str| line.starts_with("$ ") || line.starts_with("# executed command: ");
-    let lines = Vec::from_iter(first_try.unwrap_or_default().lines());
-    let output = lines.rsplit(is_command).next().unwrap_or_default().iter();
-    Vec::from_iter(output.map(|line| line.strip_prefix("# | ").unwrap_or(line))).join("\n")
 }

@@ -21,7 +21,7 @@ impl Shell<'_> {
         commands: &[Command],
     ) -> (usize, Ended) {
         let mut ended = self
-            .run_script(test, shell, commands)
+            .run_whole(test, shell, commands)
             .unwrap_or_else(Stop::ended);
         for text in [&ended.stdout, &ended.stderr] {
             self.log.push(text.as_bytes());
@@ -40,7 +40,7 @@ impl Shell<'_> {
         (line, ended)
     }
 
-    fn run_script(
+    fn run_whole(
         &mut self,
         test: &LitDialect,
         shell: &Path,

@@ -57,7 +57,7 @@ impl Stop {
             Self::Halt(halt) => Ended::new(Err(halt)),
             Self::Refused(cause) => Ended {
                 stderr: cause.clone(),
-                explanation: Some(cause),
+                explanation: Some(cause.into()),
                 ..Ended::new(Ok(Status::Exit(127)))
             },
         }

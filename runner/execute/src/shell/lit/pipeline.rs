@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fs, io};
 
+use harness_model::Ending;
 use harness_model::text::{quote, to_os};
 use harness_plan::LitDialect;
 use harness_process::{Cut, Status};
@@ -117,8 +118,8 @@ impl Shell<'_> {
                 if let Some((position, status)) = decide(&statuses) {
                     ended.result = Ok(status);
                     ended.program.clone_from(&stages[position].program);
-                    ended.explanation = (statuses[position] == Status::SUCCESS)
-                        .then(|| "it succeeded, but `not` expects a failure".to_owned());
+                    ended.explanation =
+                        (statuses[position] == Status::SUCCESS).then_some(Ending::NoFailure);
                 }
             }
             Err(cut) => {

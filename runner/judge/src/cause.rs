@@ -6,15 +6,15 @@
 
 use std::sync::LazyLock;
 
-use harness_model::{Attempt, Outcome};
+use harness_model::{Attempt, Ending, Outcome};
 use regex::Regex;
 
-/// The longest telling line, in bytes.
+/// The longest cause, in bytes.
 const LONGEST: usize = 400;
 
-/// A telling line, in the parts that a signature treats differently.
+/// A cause, in the parts that a signature treats differently.
 #[derive(Debug, Default)]
-pub(crate) struct Telling {
+pub(crate) struct Cause {
     /// The program, file or function that spoke. A signature drops it.
     pub origin: String,
     /// A signature masks what varies in it.
@@ -24,22 +24,20 @@ pub(crate) struct Telling {
 }
 
 /// The line of a failure that tells most about its cause, as it was printed.
-pub fn telling_line(attempt: &Attempt) -> String {
-    Telling::of(attempt).line()
+pub fn cause_line(attempt: &Attempt) -> String {
+    Cause::of(attempt).line()
 }
 
 pub(crate) fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the built-in patterns are valid")
 }
 
-impl Telling {
+impl Cause {
     pub fn of(attempt: &Attempt) -> Self {
         static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
         let outputs = [&attempt.stderr, &attempt.stdout].map(|text| COLOUR.replace_all(text, ""));
         let [stderr, stdout] = outputs.each_ref().map(|text| lines(text));
-        let is_ours = ["harness check", "harness launch"]
-            .iter()
-            .any(|ours| attempt.program.starts_with(ours));
+        let ending = attempt.ending.to_string();
         let first = || {
             stderr
                 .iter()
@@ -48,13 +46,17 @@ impl Telling {
         };
         let shaped = || shaped(&stderr).or_else(|| shaped(&stdout));
         let found = match attempt.outcome {
-            Outcome::Passed | Outcome::TimedOut => return Self::plain(&attempt.ending),
+            Outcome::Passed => return Self::plain(&attempt.remark),
+            Outcome::TimedOut => return Self::plain(&ending),
             Outcome::CouldNotRun | Outcome::NotRun => {
                 return first()
-                    .filter(|_| attempt.program.starts_with("harness") || attempt.ending.is_empty())
-                    .unwrap_or_else(|| Self::plain(&attempt.ending));
+                    .filter(|_| attempt.is_check || ending.is_empty())
+                    .unwrap_or_else(|| Self::plain(&ending));
             }
-            Outcome::Failed if is_ours => first(),
+            Outcome::Failed if matches!(attempt.ending, Ending::Complaint(_)) => {
+                return Self::plain(&ending);
+            }
+            Outcome::Failed if attempt.is_check => first(),
             Outcome::Failed => shaped()
                 .or_else(|| complaint(&stderr))
                 .or_else(|| complaint(&stdout))
@@ -88,13 +90,12 @@ impl Telling {
 
     /// With nothing printed, only the program and its end tell failures apart.
     fn silent(attempt: &Attempt) -> Self {
+        let ending = attempt.ending.to_string();
         match attempt.program.as_str() {
-            "" => Self::plain(&attempt.ending),
+            "" => Self::plain(&ending),
             // A program that the test built is named after the test, which says nothing new.
-            built if built.contains(".tmp") => {
-                Self::new(&format!("{built}: "), &attempt.ending, "")
-            }
-            program => Self::plain(&format!("{program}: {}", attempt.ending)),
+            built if built.contains(".tmp") => Self::new(&format!("{built}: "), &ending, ""),
+            program => Self::plain(&format!("{program}: {ending}")),
         }
     }
 
@@ -120,7 +121,7 @@ fn is_warning(line: &str) -> bool {
 }
 
 /// The first report of a known shape.
-fn shaped(lines: &[&str]) -> Option<Telling> {
+fn shaped(lines: &[&str]) -> Option<Cause> {
     let shapes = [
         error_block,
         exception,
@@ -138,7 +139,7 @@ fn shaped(lines: &[&str]) -> Option<Telling> {
 }
 
 /// `UR HIP ERROR:`, then a field on each line.
-fn error_block(line: &str, rest: &[&str]) -> Option<Telling> {
+fn error_block(line: &str, rest: &[&str]) -> Option<Cause> {
     let heading = line.strip_suffix(" ERROR:")?;
     let field = |name: &str| {
         rest.iter()
@@ -153,27 +154,27 @@ fn error_block(line: &str, rest: &[&str]) -> Option<Telling> {
     if let Some(function) = field("Function:") {
         message += &format!(" in {function}");
     }
-    Some(Telling::plain(&message))
+    Some(Cause::plain(&message))
 }
 
 /// An uncaught C++ exception, as libstdc++ and libc++ report it.
-fn exception(line: &str, rest: &[&str]) -> Option<Telling> {
+fn exception(line: &str, rest: &[&str]) -> Option<Cause> {
     if let Some((_, thrown)) = line.split_once("uncaught exception of type ") {
-        return Some(Telling::plain(thrown));
+        return Some(Cause::plain(thrown));
     }
     let kind = line
         .strip_prefix("terminate called after throwing an instance of ")?
         .trim_matches('\'');
     Some(
         match rest.first().and_then(|next| next.strip_prefix("what():")) {
-            Some(what) => Telling::plain(&format!("{kind}: {}", what.trim())),
-            None => Telling::plain(line),
+            Some(what) => Cause::plain(&format!("{kind}: {}", what.trim())),
+            None => Cause::plain(line),
         },
     )
 }
 
 /// Python names the exception after the frames; of a chain, the last one ended the program.
-fn traceback(line: &str, rest: &[&str]) -> Option<Telling> {
+fn traceback(line: &str, rest: &[&str]) -> Option<Cause> {
     static RAISED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?-u)^([\w.]*(Error|Exception|Exit|Interrupt|Expired)$|(\w+\.)*[A-Z]\w*: )")
     });
@@ -187,41 +188,41 @@ fn traceback(line: &str, rest: &[&str]) -> Option<Telling> {
         .rfind(|line| !line.starts_with(['^', '~']));
     Some(match statement {
         Some(statement) if !rest[at].contains(':') && !statement.starts_with("File ") => {
-            Telling::new("", rest[at], &format!(": {statement}"))
+            Cause::new("", rest[at], &format!(": {statement}"))
         }
-        _ => Telling::plain(rest[at]),
+        _ => Cause::plain(rest[at]),
     })
 }
 
-fn panic(line: &str, rest: &[&str]) -> Option<Telling> {
+fn panic(line: &str, rest: &[&str]) -> Option<Cause> {
     let is_panic =
         line.starts_with("thread '") && line.contains(" panicked at ") && line.ends_with(':');
     let message = rest.first().filter(|_| is_panic)?;
-    Some(Telling::new(&format!("{line} "), message, ""))
+    Some(Cause::new(&format!("{line} "), message, ""))
 }
 
-fn assertion(line: &str, _: &[&str]) -> Option<Telling> {
+fn assertion(line: &str, _: &[&str]) -> Option<Cause> {
     let at = line
         .find("Assertion ")
         .filter(|&at| line[at..].contains("failed"))?;
-    Some(Telling::new(&line[..at], "", &line[at..]))
+    Some(Cause::new(&line[..at], "", &line[at..]))
 }
 
-fn sanitizer(line: &str, _: &[&str]) -> Option<Telling> {
+fn sanitizer(line: &str, _: &[&str]) -> Option<Cause> {
     let (_, report) = line
         .split_once("ERROR: ")
         .filter(|_| line.contains("Sanitizer: "))?;
-    Some(Telling::plain(report))
+    Some(Cause::plain(report))
 }
 
 /// `FILE:LINE:COLUMN: error: …` from a compiler or FileCheck, or a linker's missing symbol.
-fn diagnostic(line: &str, rest: &[&str]) -> Option<Telling> {
+fn diagnostic(line: &str, rest: &[&str]) -> Option<Cause> {
     static ERROR: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(.*?(?::[0-9]+|\([0-9]+\)): )((?:fatal |runtime )?error\b.*)"));
     static DIRECTIVE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^error: ([A-Za-z][A-Za-z0-9_-]*:) "));
     if let Some(at) = line.find("undefined reference to ") {
-        return Some(Telling::new(&line[..at], "", &line[at..]));
+        return Some(Cause::new(&line[..at], "", &line[at..]));
     }
     let (_, [origin, message]) = ERROR.captures(line)?.extract();
     // Every FileCheck mismatch has the same message; the directive on the next line is what differs.
@@ -229,15 +230,11 @@ fn diagnostic(line: &str, rest: &[&str]) -> Option<Telling> {
         let (_, wanted) = rest.first()?.split_once(&found[1])?;
         Some(format!(": {}", wanted.trim()))
     });
-    Some(Telling::new(
-        origin,
-        message,
-        &directive.unwrap_or_default(),
-    ))
+    Some(Cause::new(origin, message, &directive.unwrap_or_default()))
 }
 
 /// The first line that names a driver's error, or else the first with a word of failure.
-fn complaint(lines: &[&str]) -> Option<Telling> {
+fn complaint(lines: &[&str]) -> Option<Cause> {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| pattern(crate::signature::ERROR_NAME));
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -256,5 +253,5 @@ fn complaint(lines: &[&str]) -> Option<Telling> {
     };
     find(&NAMED)
         .or_else(|| find(&WORDS))
-        .map(|line| Telling::plain(line))
+        .map(|line| Cause::plain(line))
 }

@@ -1,0 +1,110 @@
+//! Running the lines of one step, and turning the way they ended into an attempt.
+
+use std::time::Duration;
+
+use harness_model::{Attempt, Ending, Outcome, Place};
+use harness_plan::{Command, Dialect, Stage};
+use harness_process::{Cut, Status};
+
+use super::{Ended, Halt, Line, Shell, ending_of, parse};
+use crate::Ran;
+
+/// Says whether a failure in a resident worker is to be tried once more in a fresh process.
+type Doubt<'a> = &'a mut dyn FnMut(&Attempt) -> bool;
+
+impl Shell<'_> {
+    /// `None` if the run is stopping. `limit` is the time limit as the user gave it.
+    pub fn run_script(
+        &mut self,
+        commands: &[Command],
+        limit: Duration,
+        doubt: Doubt,
+    ) -> Option<Ran> {
+        let mut ran = match &self.config.dialect {
+            Dialect::Lit(test) => {
+                let (line, ended) = self.run_lit(test, commands);
+                Ran::of(self.attempt(ended, line, limit)?, None)
+            }
+            Dialect::Native => self.run_own(commands, limit, doubt)?,
+        };
+        ran.log = self.log.take();
+        ran.notes.append(&mut self.notes);
+        Some(ran)
+    }
+
+    fn run_own(&mut self, commands: &[Command], limit: Duration, doubt: Doubt) -> Option<Ran> {
+        // A line that cannot be read must show even if an earlier one is expected to fail.
+        let mut lines = Vec::with_capacity(commands.len());
+        for command in commands {
+            match parse(&command.text) {
+                Ok(line) => lines.push(line),
+                Err(error) => {
+                    let ended = Ended::new(Err(Halt::Broken(error)));
+                    return Some(Ran::of(self.attempt(ended, command.line, limit)?, None));
+                }
+            }
+        }
+        let staged = self.config.staged.as_ref();
+        let built = staged.filter(|staged| staged.stage == Stage::Run);
+        for (command, line) in commands.iter().zip(&lines) {
+            let mut ended = if built.is_some_and(|built| built.builds(command.line)) {
+                self.recall(command, line)
+            } else {
+                self.run(command, line)
+            };
+            if ended.result == Ok(Status::SUCCESS) {
+                continue;
+            }
+            let history = ended.worker_history.take();
+            let again = (ended.is_plain_check && line.len() == 1).then(|| command.text.clone());
+            let attempt = self.attempt(ended, command.line, limit)?;
+            if let Some(history) = history
+                && matches!(attempt.outcome, Outcome::Failed | Outcome::Crashed)
+                && doubt(&attempt)
+            {
+                self.try_in_fresh_process(command, line, &history);
+            }
+            return Some(Ran::of(attempt, again));
+        }
+        let passed = self.attempt(Ended::new(Ok(Status::SUCCESS)), 0, limit)?;
+        Some(Ran::of(passed, None))
+    }
+
+    /// Adds a note, and changes no outcome.
+    fn try_in_fresh_process(&mut self, command: &Command, line: &Line, history: &str) {
+        self.isolate = true;
+        self.log.push(b"# once more, in a fresh process:\n");
+        let note = match self.run(command, line).result {
+            Ok(Status::SUCCESS) => Some(format!("it passes in a fresh process; {history}")),
+            Ok(_) => Some("it fails in a fresh process too".to_owned()),
+            Err(_) => None,
+        };
+        self.notes.extend(note);
+    }
+
+    fn attempt(&mut self, ended: Ended, line: usize, limit: Duration) -> Option<Attempt> {
+        let (outcome, ending) = match ended.result {
+            Ok(Status::SUCCESS) => return Some(Attempt::passed(std::mem::take(&mut self.remark))),
+            Ok(status @ Status::Exit(_)) => (
+                Outcome::Failed,
+                ended.explanation.unwrap_or(ending_of(status)),
+            ),
+            Ok(status) => (Outcome::Crashed, ending_of(status)),
+            Err(Halt::Broken(cause)) => (Outcome::CouldNotRun, cause.into()),
+            Err(Halt::NotClaimed) => (
+                Outcome::NotRun,
+                "the device does not claim the feature".into(),
+            ),
+            Err(Halt::Cut(Cut::TimedOut)) => (Outcome::TimedOut, Ending::TimedOut(limit)),
+            Err(Halt::Cut(Cut::Stopped)) => return None,
+        };
+        Some(Attempt {
+            program: ended.program,
+            is_check: ended.is_check,
+            stdout: ended.stdout,
+            stderr: ended.stderr,
+            place: Some(Place::line(&self.config.source, line)),
+            ..Attempt::new(outcome, ending)
+        })
+    }
+}
