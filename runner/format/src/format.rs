@@ -9,6 +9,8 @@ use harness_model::{Diagnostic, text};
 use harness_plan::{Delegate, Plan};
 use harness_record::SuiteStamp;
 
+use crate::BuildTrees;
+
 /// The suites of one format in a run, with their configs read and their devices found.
 pub(crate) trait Format {
     /// What each of its suites says about a feature that the run requires.
@@ -51,6 +53,7 @@ pub struct Prepared {
     /// With the problems and warnings of all of the preparation.
     pub inventory: Inventory,
     pub suites: Vec<SuiteStamp>,
+    pub trees: BuildTrees,
     /// The Python that read lit's configs. It must live until the run ends, since what a config made,
     /// such as a temporary folder, may go when it does.
     pub delegate: Option<Arc<dyn Delegate>>,

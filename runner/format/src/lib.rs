@@ -9,6 +9,7 @@
 //! [`prepare`] asks each format for its suites, and joins their plans.
 
 mod admission;
+mod build_tree;
 mod format;
 mod lit;
 mod native;
@@ -17,6 +18,7 @@ mod prepare;
 pub mod stage;
 mod sycl;
 
+pub use build_tree::BuildTrees;
 pub use format::PlanRequest;
 pub use format::Prepared;
 pub use lit::prepare_selection;

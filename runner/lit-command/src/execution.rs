@@ -6,10 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_lit::{EXCLUDED_AS_XFAIL, Loaded, MISSING_FEATURES, Marks};
+use harness_lit::{Loaded, Marks, Skip};
 use harness_model::{Diagnostic, Judgement, LitCode, LitResult, Problem, Slot, Verdict};
 use harness_process::processors;
 use harness_report::lit::Progress;
+use harness_report::output;
 use harness_run::spec::{PaceSpec, RunSpec};
 use harness_run::{Event, Start, perform};
 
@@ -51,6 +52,9 @@ pub fn execute(
     );
     print(|out| progress.begin(results.len(), workers.min(selected.len()), out));
     let mut observer = |event: Event| {
+        if let Event::Note(text) = event {
+            output::remark(&format!("lit: note: {text}"));
+        }
         let Event::Result {
             slot,
             judgement,
@@ -62,8 +66,9 @@ pub fn execute(
         };
         let number: usize = numbers[&identity(slot)];
         let position = selected[number].0;
+        let skip = loaded.skips().remove(&position);
         let mut result = (loaded.take_format_result(position))
-            .unwrap_or_else(|| result(judgement, log, retries[number]));
+            .unwrap_or_else(|| result(judgement, log, retries[number], skip));
         let name = loaded.full_name(&loaded.tests()[position]);
         print(|out| progress.result(&name, &result, out));
         if !result.code.is_failure && shown.json.is_none() {
@@ -102,11 +107,12 @@ fn spec(options: &Options) -> RunSpec {
     spec
 }
 
-fn result(judgement: &Judgement, log: &str, retries: u32) -> LitResult {
+fn result(judgement: &Judgement, log: &str, retries: u32, skip: Option<Skip>) -> LitResult {
     let reason = &judgement.reason;
-    let code = match judgement.verdict {
-        Verdict::Unsupported if reason == EXCLUDED_AS_XFAIL => LitCode::excluded(),
-        verdict => verdict.into(),
+    let (code, missing_features) = match skip {
+        Some(Skip::Excluded) => (LitCode::excluded(), String::new()),
+        Some(Skip::MissingFeatures(missing)) => (judgement.verdict.into(), missing),
+        None => (judgement.verdict.into(), String::new()),
     };
     let place = judgement
         .detail
@@ -122,10 +128,7 @@ fn result(judgement: &Judgement, log: &str, retries: u32) -> LitResult {
         seconds: Some(judgement.seconds),
         attempts: judgement.attempts,
         allowed_attempts: retries.saturating_add(1),
-        missing_features: reason
-            .strip_prefix(MISSING_FEATURES)
-            .unwrap_or_default()
-            .to_owned(),
+        missing_features,
         ..LitResult::new(code)
     }
 }

@@ -21,6 +21,6 @@ pub use directives::Directives;
 pub use harness_plan::Marks;
 pub use interpreter::{PYTHON_VARIABLE, stand_in};
 pub use listing::{Config, LitSuite, LitTest, Loaded, ShTest, Source, below, load};
-pub use shtest::{EXCLUDED_AS_XFAIL, MISSING_FEATURES, Reader, command_of};
+pub use shtest::{Reader, Skip, command_of};
 pub use sycl::{Answer, SyclConfig, SyclDevice, stage_param};
 pub use times::Times;

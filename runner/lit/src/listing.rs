@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use harness_model::{Diagnostic, LitResult, text};
 use harness_suite::FILE_LIMIT;
 use serde::{Deserialize, Deserializer};
 
 use crate::child::{LoadOptions, Python};
+use crate::shtest::Skip;
 use crate::substitution::Substitution;
 use crate::sycl::{Answer, SyclConfig};
 
@@ -110,6 +111,7 @@ pub struct Loaded {
     pub(crate) python: Arc<Python>,
     /// What formats have said so far, by the position of the test.
     pub(crate) format_results: Arc<Mutex<HashMap<usize, LitResult>>>,
+    skips: Mutex<HashMap<usize, Skip>>,
     config_files: Vec<PathBuf>,
 }
 
@@ -132,6 +134,7 @@ pub fn load(options: LoadOptions) -> Result<Loaded, Diagnostic> {
         options,
         python: Arc::new(python),
         format_results: Arc::default(),
+        skips: Mutex::default(),
         config_files,
     })
 }
@@ -214,6 +217,11 @@ impl Loaded {
                 is_shtest: config.shtest.is_some(),
             })
         })
+    }
+
+    /// What reading the tests has found so far, by their positions.
+    pub fn skips(&self) -> MutexGuard<'_, HashMap<usize, Skip>> {
+        self.skips.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// All that its format said, once the test at this position has run through Python.

@@ -12,10 +12,14 @@ use crate::directives::{Directives, Fault, Item, RUN};
 use crate::listing::{Config, ShTest};
 use crate::substitution::{Expander, Paths};
 
-/// The reason of a test that [`Marks::exclude_xfail`] leaves out.
-pub const EXCLUDED_AS_XFAIL: &str = "excluding XFAIL tests";
-/// How the reason of a test with an unmet REQUIRES begins. The conditions follow.
-pub const MISSING_FEATURES: &str = "Test requires the following unavailable features: ";
+/// What lit's own reports say about an UNSUPPORTED test besides its reason.
+#[derive(Clone, Debug)]
+pub enum Skip {
+    /// [`Marks::exclude_xfail`] leaves it out.
+    Excluded,
+    /// Its REQUIRES conditions that do not hold, as a list.
+    MissingFeatures(String),
+}
 
 /// A test that is to run.
 pub struct Script {
@@ -28,6 +32,8 @@ pub struct Reader<'a> {
     pub loaded: &'a Loaded,
     pub config: &'a Config,
     pub shtest: &'a ShTest,
+    /// Among all the tests that were loaded.
+    pub position: usize,
     pub name: &'a str,
     pub source: &'a Path,
     pub base: &'a Path,
@@ -43,7 +49,11 @@ impl Reader<'_> {
         }
         let xfail = self.xfail(&directives).map_err(unresolved)?;
         if self.marks.exclude_xfail && xfail.is_some() {
-            return Err(Judgement::not_run(Verdict::Unsupported, EXCLUDED_AS_XFAIL));
+            self.loaded.skips().insert(self.position, Skip::Excluded);
+            return Err(Judgement::not_run(
+                Verdict::Unsupported,
+                "excluding XFAIL tests",
+            ));
         }
         if let Some((line, reason)) = self.obstacle(&directives).map_err(unresolved)? {
             return Err(self.settle(Verdict::Unsupported, line, reason));
@@ -84,7 +94,11 @@ impl Reader<'_> {
     fn obstacle(&self, directives: &Directives) -> Result<Option<(usize, String)>, Fault> {
         let features = &self.config.features;
         if let Some((line, missing)) = those(&directives.requires, features, false)? {
-            return Ok(Some((line, format!("{MISSING_FEATURES}{missing}"))));
+            let reason = format!("Test requires the following unavailable features: {missing}");
+            self.loaded
+                .skips()
+                .insert(self.position, Skip::MissingFeatures(missing));
+            return Ok(Some((line, reason)));
         }
         if !self.marks.unsupported_not {
             let marked = self.marks.unsupported.then(|| (0, "--unsupported".into()));

@@ -42,6 +42,10 @@ impl Array {
     }
 
     pub fn create(folder: &Path, shards: usize, header: Header) -> io::Result<Self> {
+        let mut records = (1..=shards).map(|index| folder.join(format!("shard-{index}")));
+        if let Some(record) = records.find(|record| record.exists()) {
+            return Err(crate::clean::in_the_way(&record));
+        }
         // Removing the run removes this folder, so all that is in it must be the run's.
         let files = folder.join(Self::FILES);
         fs::create_dir_all(&files)?;

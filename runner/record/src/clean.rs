@@ -21,6 +21,29 @@ pub fn holds_a_run(folder: &Path) -> bool {
     folder.join(JOURNAL).exists() || Array::is_at(folder)
 }
 
+/// Refuses a folder with a file that a new record would overwrite, or take for its own when it is
+/// removed.
+pub(crate) fn refuse_strangers(folder: &Path) -> io::Result<()> {
+    let named_like_ours = |inner: &str, is_own: fn(&str) -> bool| {
+        let mut entries = folder.join(inner).read_dir().ok()?.flatten();
+        let found = entries.find(|entry| entry.file_name().to_str().is_some_and(is_own))?;
+        Some(found.path())
+    };
+    // A run that was killed while it wrote its plan leaves this.
+    let draft = folder.join(format!("{JOURNAL}.new"));
+    let is_foreign = |bytes: Vec<u8>| !bytes.is_empty() && !bytes.starts_with(br#"{"format":"#);
+    let stranger = named_like_ours("logs", is_log)
+        .or_else(|| named_like_ours("scratch", is_scratch))
+        .or_else(|| fs::read(&draft).is_ok_and(is_foreign).then_some(draft));
+    stranger.map_or(Ok(()), |file| Err(in_the_way(&file)))
+}
+
+pub(crate) fn in_the_way(file: &Path) -> io::Error {
+    let file = harness_model::text::display_path(file);
+    let cause = format!("{file} is there already; choose another --out");
+    io::Error::new(ErrorKind::AlreadyExists, cause)
+}
+
 impl StoredRun {
     /// The runs directly inside `folder`, oldest first, and why others there cannot be read.
     /// Symbolic links are no runs.

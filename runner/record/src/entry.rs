@@ -43,6 +43,12 @@ pub struct Header {
     /// How many results the plan has.
     pub planned: usize,
     pub allow_empty: bool,
+    /// The run was stopped while it probed or planned, so the plan may lack anything.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stopped_while_planning: bool,
+    /// What the selected tests depend on, by suite. Records of version 0.1.0 lack it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, Inputs>,
     /// Why the run is incomplete from the start.
     pub problems: Vec<Problem>,
     /// What a reader should know, though the run is complete.
@@ -61,6 +67,24 @@ pub struct SuiteStamp {
     pub features: BTreeSet<String>,
     /// The folder of its expectations.
     pub expectations: Option<String>,
+}
+
+impl SuiteStamp {
+    /// A feature that holds in only one of the two. Those that follow from the devices are left out.
+    pub fn changed_feature<'a>(&'a self, other: &'a Self) -> Option<&'a String> {
+        let mut changed = self.features.symmetric_difference(&other.features);
+        changed.find(|feature| !feature.starts_with("any-device-is-"))
+    }
+}
+
+/// Fingerprints of the files around a suite's tests, before sharding.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inputs {
+    /// Of the headers, scripts and `Inputs` in each folder, by its path from the suite's root.
+    pub folders: BTreeMap<String, String>,
+    /// Of the suite's expectations.
+    pub rules: String,
 }
 
 /// `K/N`, with K from 1.

@@ -48,6 +48,9 @@ impl Journal {
         slots: impl IntoIterator<Item = &'a Slot>,
     ) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
+        if !folder.join(JOURNAL).exists() {
+            crate::clean::refuse_strangers(folder)?;
+        }
         let draft = folder.join(format!("{JOURNAL}.new"));
         let mut journal = Self::open(
             folder,

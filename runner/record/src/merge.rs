@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use harness_model::{Diagnostic, Problem, ProblemKind, text};
+use harness_model::{Device, Diagnostic, Problem, ProblemKind, text};
 
-use crate::{Array, Header, Record, holds_a_run};
+use crate::{Array, Header, Inputs, Record, holds_a_run};
 
 /// The records that a path names: itself, those in its subfolders, and the shards of Slurm runs.
 pub fn find_records(path: &Path) -> Vec<PathBuf> {
@@ -125,28 +125,46 @@ fn shard_problems(headers: &[&Header]) -> Vec<Problem> {
         .collect()
 }
 
+/// Devices are compared by key, since their ids and addresses differ from node to node.
 fn differences(a: &Header, b: &Header) -> impl Iterator<Item = &'static str> {
-    let suites = |header: &Header| -> Vec<_> {
-        header
-            .suites
-            .iter()
-            .map(|suite| (suite.name.clone(), suite.digest.clone()))
-            .collect()
+    let pairs = || a.suites.iter().zip(&b.suites);
+    let same_suites = a.suites.len() == b.suites.len()
+        && pairs().all(|(a, b)| a.name == b.name && a.digest == b.digest);
+    let other_features = pairs().any(|(a, b)| a.changed_feature(b).is_some());
+    let keys = |header: &Header| BTreeSet::from_iter(header.devices.iter().map(|d| d.key.clone()));
+    let twins = |differ: fn(&Device, &Device) -> bool| {
+        let twin = |ours: &Device| b.devices.iter().find(|theirs| theirs.key == ours.key);
+        let mut devices = a.devices.iter();
+        devices.any(|ours| twin(ours).is_some_and(|theirs| differ(ours, theirs)))
     };
-    let keys = |header: &Header| -> BTreeSet<_> {
-        header
-            .devices
-            .iter()
-            .map(|device| device.key.clone())
-            .collect()
+    let other_drivers = twins(|a, b| (&a.driver, &a.runtime) != (&b.driver, &b.runtime));
+    let inputs = |differ: fn(&Inputs, &Inputs) -> bool| {
+        let mut suites = a.inputs.iter();
+        suites.any(|(suite, ours)| {
+            b.inputs
+                .get(suite)
+                .is_some_and(|theirs| differ(ours, theirs))
+        })
     };
     let count = |header: &Header| header.shard.map(|shard| shard.count);
     [
         ("the number of shards", count(a) != count(b)),
-        ("their suite", suites(a) != suites(b)),
+        ("their suite", !same_suites),
+        ("their features", same_suites && other_features),
+        (
+            "their inputs",
+            same_suites && inputs(|a, b| a.folders != b.folders),
+        ),
+        ("their expectations", inputs(|a, b| a.rules != b.rules)),
         ("their filter", a.filter != b.filter),
         ("their timings", a.timings != b.timings),
+        ("their labels", a.labels != b.labels),
         ("their devices", keys(a) != keys(b)),
+        ("their drivers", other_drivers),
+        (
+            "their aspects",
+            !other_drivers && twins(|a, b| a.aspects != b.aspects),
+        ),
         ("their planted faults", a.plants != b.plants),
     ]
     .into_iter()

@@ -57,7 +57,8 @@ impl Record {
     }
 
     /// A record of results that are at hand, as [`Record::open`] would read it back.
-    pub fn of(part: Part, results: Vec<TestResult>, problems: Vec<Problem>) -> Self {
+    pub fn of(part: Part, results: Vec<TestResult>, mut problems: Vec<Problem>) -> Self {
+        problems.retain(|problem| !part.header.problems.contains(problem));
         let problems = [part.header.problems.clone(), problems].concat();
         let is_shard = part.header.shard.is_some();
         let mut record = Self {
@@ -73,7 +74,8 @@ impl Record {
 
     pub(crate) fn require_that_something_ran(&mut self) {
         let counts = self.counts();
-        let allowed = self.parts.iter().all(|part| part.header.allow_empty);
+        let allowed = self.headers().all(|header| header.allow_empty)
+            || self.headers().any(|header| header.stopped_while_planning);
         let said = self
             .problems
             .iter()
@@ -104,7 +106,9 @@ impl Record {
     /// Whether `resume` would find nothing left to do.
     pub fn is_finished(&self) -> bool {
         let is_unfinished = |problem: &Problem| problem.kind == ProblemKind::Unfinished;
-        !self.problems.iter().any(is_unfinished) && self.counts().get(Verdict::Skipped) == 0
+        !self.problems.iter().any(is_unfinished)
+            && !self.headers().any(|header| header.stopped_while_planning)
+            && self.counts().get(Verdict::Skipped) == 0
     }
 
     pub fn exit(&self) -> Exit {

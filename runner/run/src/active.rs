@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use harness_execute::{Live, Scheduler, Services};
 use harness_model::{
-    Counts, Diagnostic, Judgement, Problem, ProblemKind, SelectedDevice, Slot, TestResult, Verdict,
+    Counts, Diagnostic, Judgement, Problem, ProblemKind, SelectedDevice, Slot, Test, TestResult,
+    Verdict,
 };
 use harness_plan::Plan;
 use harness_process::{node_name, stop};
@@ -146,6 +147,14 @@ impl ActiveRun {
         })
     }
 
+    pub fn tests_left(&self) -> impl Iterator<Item = &Test> {
+        let is_left = |result: &&TestResult| result.judgement.verdict == Verdict::Skipped;
+        self.results
+            .iter()
+            .filter(is_left)
+            .map(|result| &*result.slot.test)
+    }
+
     /// The results that are in already.
     fn done(&self) -> Counts {
         self.results
@@ -246,10 +255,8 @@ impl ActiveRun {
             recorder
                 .problems
                 .retain(|problem| problem.kind != ProblemKind::Stopped);
-        } else if let Some(limit) = limits.max_time.filter(|_| stop::is_deadline()) {
-            recorder.stop(stopped::by_max_time(limit));
-        } else if let Some(signal) = stop::signal() {
-            recorder.stop(stopped::by_signal(signal));
+        } else if let Some(problem) = stopped::from_outside(limits.max_time) {
+            recorder.stop(problem);
         }
         let seconds = started.elapsed().as_secs_f64();
         let ended = recorder.journal.end(seconds, &recorder.problems);

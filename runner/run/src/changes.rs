@@ -1,7 +1,5 @@
 //! What must be as it was for a run to be resumed.
 
-use std::collections::BTreeSet;
-
 use harness_model::{Device, Diagnostic};
 use harness_record::{Header, SuiteStamp};
 
@@ -49,14 +47,8 @@ pub(crate) fn refuse_changes(then: &Header, now: &Header) -> Result<(), Diagnost
     }
     for suite in &then.suites {
         let same = unchanged_suite(suite, now)?;
-        let changed: BTreeSet<_> = suite
-            .features
-            .symmetric_difference(&same.features)
-            .collect();
-        if let Some(feature) = changed
-            .iter()
-            .find(|feature| !feature.starts_with("any-device-is-"))
-        {
+        refuse_changed_inputs(&suite.name, then, now)?;
+        if let Some(feature) = suite.changed_feature(same) {
             return Err(refusal(format!(
                 "the feature `{feature}` of the suite {} has changed",
                 suite.name
@@ -64,4 +56,19 @@ pub(crate) fn refuse_changes(then: &Header, now: &Header) -> Result<(), Diagnost
         }
     }
     Ok(())
+}
+
+fn refuse_changed_inputs(suite: &str, then: &Header, now: &Header) -> Result<(), Diagnostic> {
+    let (Some(then), Some(now)) = (then.inputs.get(suite), now.inputs.get(suite)) else {
+        return Ok(());
+    };
+    let mut folders = then.folders.keys().chain(now.folders.keys());
+    let change = match folders.find(|&name| then.folders.get(name) != now.folders.get(name)) {
+        Some(folder) => format!("the files in {folder} that its tests may read, such as Inputs,"),
+        None if then.rules != now.rules => "its expectations".into(),
+        None => return Ok(()),
+    };
+    Err(refusal(format!(
+        "the suite {suite} has changed: {change} differ"
+    )))
 }

@@ -7,6 +7,7 @@ mod changes;
 mod engine;
 mod folders;
 mod health;
+mod inputs;
 mod kernel_log;
 mod observer;
 mod perform;
@@ -18,6 +19,7 @@ pub mod spec;
 mod stopped;
 mod supervision;
 mod timings;
+mod tree_lock;
 
 pub use active::timestamp;
 pub use folders::{RUNS, new_folder, unused_record};

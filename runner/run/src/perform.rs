@@ -4,19 +4,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use harness_execute::Services;
-use harness_format::stage;
+use harness_format::{BuildTrees, stage};
 use harness_inventory::IdleProbes;
 use harness_model::{Diagnostic, Exit, Problem, ProblemKind, text};
 use harness_plan::{Plan, Stage, Timings};
 use harness_process::{Supervisor, processors, stop};
-use harness_record::{Array, Header, Journal, Record, Shard, holds_a_run};
+use harness_record::{Array, Header, Journal, Record, Shard, StoredRun, holds_a_run};
 
 use crate::active::{ActiveRun, Limits};
 use crate::folders::{absolute, enter_directory, unused_record};
 use crate::spec::{PlanSpec, RunSpec};
 use crate::{
-    Event, Observer, PlanRequest, Prepared, catch_signals, prepare, slurm, supervise, timestamp,
-    timings,
+    Event, Observer, PlanRequest, Prepared, catch_signals, inputs, prepare, slurm, stopped,
+    supervise, timestamp, timings, tree_lock,
 };
 
 /// How a run comes by its record.
@@ -85,10 +85,12 @@ fn resume(
     }
     enter_directory(&record.parts[0].header)?;
     let mut local = Local::new(spec, folder, observer)?;
-    let now = local.plan()?;
-    let run = local.reopen(journal, record, now)?;
-    local.observer.accept()?;
-    local.run(run)
+    match local.reopen(journal, record)? {
+        Reopened::Unchanged(run) => local.observer.accept().and_then(|()| local.run(*run)),
+        Reopened::Stopped(record) => local.observer.accept().map(|()| record.into()),
+        Reopened::Changed(refusal) => Err(refusal),
+        Reopened::Removed => local.start(),
+    }
 }
 
 /// A task that was requeued goes on with its record, or starts a new one where the old results
@@ -112,10 +114,11 @@ fn run_shard(
         if record.is_finished() {
             return Ok(record.into());
         }
-        let now = local.plan()?;
-        match local.reopen(journal, record, now) {
-            Ok(run) => return local.run(run),
-            Err(refusal) => {
+        match local.reopen(journal, record)? {
+            Reopened::Unchanged(run) => return local.run(*run),
+            Reopened::Stopped(record) => return Ok(record.into()),
+            Reopened::Removed => {}
+            Reopened::Changed(refusal) => {
                 let place = (array.set_aside(shard))
                     .map_err(|error| Diagnostic::io("move", &folder, error))?;
                 let (cause, place) = (refusal.message, text::display_path(&place));
@@ -132,6 +135,17 @@ fn lock(folder: &Path) -> Result<(Journal, Record), Diagnostic> {
     Ok((journal, Record::open(folder)?))
 }
 
+/// What became of an unfinished record when its run was planned again.
+enum Reopened {
+    Unchanged(Box<ActiveRun>),
+    /// Its results would not belong to the new plan, for this reason.
+    Changed(Diagnostic),
+    /// A stop came first, and the record is as it was.
+    Stopped(Record),
+    /// It had no whole plan, and so no test had run.
+    Removed,
+}
+
 /// A run on this machine.
 struct Local<'a> {
     spec: &'a RunSpec,
@@ -139,6 +153,8 @@ struct Local<'a> {
     observer: &'a mut dyn Observer,
     /// What is known before planning.
     header: Header,
+    /// Known after planning.
+    trees: BuildTrees,
     supervisor: Arc<Supervisor>,
 }
 
@@ -159,33 +175,38 @@ impl<'a> Local<'a> {
             folder,
             observer,
             header: header(spec),
+            trees: BuildTrees::default(),
             supervisor,
         })
     }
 
     /// The whole run, before any sharding.
-    fn plan(&self) -> Result<(Header, Prepared), Diagnostic> {
+    fn plan(&mut self) -> Result<(Header, Prepared), Diagnostic> {
         let mut request = self.spec.plan.request(self.folder);
         request.devices.prober.idle_probes = IdleProbes::open();
-        let prepared = prepare(&request).map_err(|error| match stop::is_requested() {
-            true => Diagnostic {
-                exit: Exit::Incomplete,
-                ..error
-            },
-            false => error,
-        })?;
-        let header = Header {
+        let prepared = prepare(&request);
+        let stop = stopped::from_outside(self.spec.pace.time_limit());
+        let mut prepared = match stop {
+            Some(_) => prepared.unwrap_or_default(),
+            None => prepared?,
+        };
+        let mut header = Header {
             filter: request.planning.filter.describe(),
+            stopped_while_planning: stop.is_some(),
+            inputs: inputs::of(&prepared),
             ..with_plan(self.header.clone(), &prepared)
         };
+        header.problems.splice(..0, stop);
+        self.trees = std::mem::take(&mut prepared.trees);
         Ok((header, prepared))
     }
 
-    fn start(self) -> Result<Finished, Diagnostic> {
+    fn start(mut self) -> Result<Finished, Diagnostic> {
         let (mut header, mut prepared) = self.plan()?;
         let (plan, tests) = (&mut prepared.plan, &self.spec.plan.tests);
         // A shard may come up empty, but not because all of them do.
-        if header.shard.is_some() && !header.allow_empty && tries_nothing(plan) {
+        let is_whole = !header.stopped_while_planning;
+        if is_whole && header.shard.is_some() && !header.allow_empty && tries_nothing(plan) {
             let message = "nothing ran: no shard has a test to run (--allow-empty permits that)";
             let problem = Problem::new(ProblemKind::NothingRan, "run", message);
             header.problems.push(problem);
@@ -193,13 +214,14 @@ impl<'a> Local<'a> {
         let timings = keep_shard(&self.spec.plan, plan, self.observer);
         header.timings = timings.as_ref().map(Timings::digest).unwrap_or_default();
         plan.slowest_first(&timings.unwrap_or_else(timings::recall));
-        if tests.stage == Some(Stage::Build) {
+        if is_whole && tests.stage == Some(Stage::Build) {
             stage::keep_features(tests.build_folder(), &header.suites)?;
         }
         self.create(header, prepared)
     }
 
-    fn run_plan(self, prepared: Prepared) -> Result<Finished, Diagnostic> {
+    fn run_plan(mut self, mut prepared: Prepared) -> Result<Finished, Diagnostic> {
+        self.trees = std::mem::take(&mut prepared.trees);
         let header = Header {
             spec: None,
             ..with_plan(self.header.clone(), &prepared)
@@ -214,22 +236,31 @@ impl<'a> Local<'a> {
         self.run(run)
     }
 
-    /// Matches an unfinished record with the plan as it is `now`. An error says what has changed.
-    fn reopen(
-        &mut self,
-        journal: Journal,
-        record: Record,
-        (now, mut prepared): (Header, Prepared),
-    ) -> Result<ActiveRun, Diagnostic> {
-        let in_flight = record.parts[0].in_flight.iter();
+    fn reopen(&mut self, journal: Journal, record: Record) -> Result<Reopened, Diagnostic> {
+        let part = &record.parts[0];
+        if part.header.stopped_while_planning {
+            drop(journal);
+            self.header.arguments.clone_from(&part.header.arguments);
+            let removed = StoredRun::open(self.folder.to_owned())?.remove();
+            removed.map_err(|error| Diagnostic::io("start again in", self.folder, error))?;
+            return Ok(Reopened::Removed);
+        }
+        let (now, mut prepared) = self.plan()?;
+        if now.stopped_while_planning {
+            return Ok(Reopened::Stopped(record));
+        }
+        let in_flight = part.in_flight.iter();
         let in_flight = Vec::from_iter(in_flight.map(|&slot| record.results[slot].slot.clone()));
         prepared.plan.slowest_first(&timings::recall());
-        let run = ActiveRun::resume(journal, record, &now, prepared)?;
+        let run = match ActiveRun::resume(journal, record, &now, prepared) {
+            Ok(run) => run,
+            Err(refusal) => return Ok(Reopened::Changed(refusal)),
+        };
         for slot in in_flight {
             let message = format!("in flight when the run died: {slot}");
             warn(self.observer, message);
         }
-        Ok(run)
+        Ok(Reopened::Unchanged(Box::new(run)))
     }
 
     fn run(self, run: ActiveRun) -> Result<Finished, Diagnostic> {
@@ -244,7 +275,11 @@ impl<'a> Local<'a> {
             exit: Exit::RunnerFault,
             ..Diagnostic::io("write in", self.folder, error)
         })?;
+        let _in_use = tree_lock::acquire(&self.trees.roots, run.tests_left(), self.observer);
         let record = run.run(&limits(spec), &services, self.observer);
+        if let Err(error) = self.trees.note_builds(&record.results) {
+            self.observer.observe(Event::Warning(&error));
+        }
         timings::remember(&record);
         Ok(Finished {
             record,

@@ -3,6 +3,13 @@
 use std::time::Duration;
 
 use harness_model::{Problem, ProblemKind};
+use harness_process::stop;
+
+/// The signal or the deadline that has stopped this process, if one has.
+pub(crate) fn from_outside(max_time: Option<Duration>) -> Option<Problem> {
+    let deadline = max_time.filter(|_| stop::is_deadline()).map(by_max_time);
+    deadline.or_else(|| stop::signal().map(by_signal))
+}
 
 pub(crate) fn by_signal(signal: &str) -> Problem {
     Problem::new(

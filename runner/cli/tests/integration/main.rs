@@ -2,10 +2,12 @@
 
 mod bandwidth;
 mod doctor;
+mod evidence;
 mod filecheck;
 mod honesty;
 mod import;
 mod launch;
+mod left_out;
 mod lint;
 mod lit;
 mod nightly;

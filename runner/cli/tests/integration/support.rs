@@ -29,7 +29,7 @@ pub fn suite_folders() -> Vec<String> {
 /// The folder into which `ci/setup NAME` installs a tool.
 ///
 /// Without the tool this is `None` and the test returns early, so that plain `cargo test` needs
-/// nothing installed. CI sets `HARNESS_REQUIRE_TOOLS`, which makes that a failure.
+/// nothing installed, and says how many did. CI sets `HARNESS_REQUIRE_TOOLS`, which makes that a failure.
 pub fn tool(name: &str) -> Option<PathBuf> {
     let tools = std::env::var_os("HARNESS_TOOLS")
         .map(PathBuf::from)
@@ -40,7 +40,7 @@ pub fn tool(name: &str) -> Option<PathBuf> {
     if found.is_none() {
         let required = std::env::var_os("HARNESS_REQUIRE_TOOLS").is_some();
         assert!(!required, "{name} is missing: run `ci/setup {name}`");
-        eprintln!("skipped: run `ci/setup {name}` to enable this test");
+        crate::left_out::note(name);
     }
     found
 }

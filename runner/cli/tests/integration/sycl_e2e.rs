@@ -228,3 +228,22 @@ fn triage_finds_the_driver_and_its_rule_makes_the_run_green() {
         .exits(0)
         .omits("XFAIL");
 }
+
+#[test]
+fn the_run_stage_refuses_the_program_of_an_edited_test() {
+    let Some(tree) = Tree::new() else { return };
+    let stage = |stage: &str| {
+        let device = "--param sycl_devices=opencl:gpu";
+        tree.run(&format!("e2e/regression.cpp {device} --stage {stage}"))
+    };
+    stage("build").0.exits(0);
+    stage("run").0.exits(0);
+    let edited = tree.project.read("e2e/regression.cpp") + "// One more line.\n";
+    tree.project.write("e2e/regression.cpp", edited);
+    stage("run")
+        .0
+        .exits(1)
+        .says("changed since the build stage");
+    stage("build").0.exits(0);
+    stage("run").0.exits(0);
+}

@@ -12,7 +12,7 @@ use harness_model::{Diagnostic, SelectedDevice, text};
 use harness_plan::{Marks, Options, Plan};
 
 use crate::format::{FeatureAnswer, Format};
-use crate::{PlanRequest, Prepared};
+use crate::{BuildTrees, PlanRequest, Prepared};
 use planner::{Planner, Subject};
 
 /// All the lit suites of a run, whose configs one Python process has read.
@@ -81,6 +81,7 @@ impl LitTree {
         for stamp in planner.suite_stamps(suites, &plan) {
             run.add_suite(stamp, folder)?;
         }
+        run.trees.roots.extend(planner.exec_roots(suites));
         run.plan.append(plan);
         run.delegate = Some(self.loaded.delegate());
         Ok(())
@@ -130,6 +131,10 @@ pub fn prepare_selection(loaded: &Loaded, tests: &[(usize, Marks)], options: &Op
     let all: Vec<_> = (0..loaded.suites().len()).collect();
     Prepared {
         suites: planner.suite_stamps(&all, &plan),
+        trees: BuildTrees {
+            roots: planner.exec_roots(&all).collect(),
+            ..BuildTrees::default()
+        },
         plan,
         delegate: Some(loaded.delegate()),
         ..Prepared::default()

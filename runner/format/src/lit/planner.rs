@@ -159,6 +159,17 @@ impl<'a> Planner<'a> {
         stamps
     }
 
+    /// The name and the exec root of each of the suites at these positions.
+    pub fn exec_roots(&self, suites: &[usize]) -> impl Iterator<Item = (String, PathBuf)> {
+        let root = |&at: &usize| {
+            (
+                self.names[at].clone(),
+                self.loaded.suites()[at].exec_root.clone(),
+            )
+        };
+        suites.iter().map(root)
+    }
+
     fn subject(&self, position: usize, marks: Marks) -> Subject<'a> {
         let test = &self.loaded.tests()[position];
         let config = self.loaded.config(test);
@@ -199,6 +210,7 @@ impl<'a> Planner<'a> {
             loaded: self.loaded,
             config: subject.config,
             shtest,
+            position: subject.position,
             name: &subject.test.name,
             source: &subject.source,
             base: &subject.base,

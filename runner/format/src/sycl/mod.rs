@@ -13,6 +13,7 @@ use harness_model::{
 };
 use harness_plan::{Folder, Job, Plan, SelectedDevices, Stage};
 
+use crate::build_tree::{Builds, stale};
 use crate::format::{FeatureAnswer, Format};
 use crate::lit::planner::{Planner, Subject};
 use crate::lit::{LitTree, ask_suites};
@@ -23,6 +24,7 @@ use steps::{Line, steps};
 pub(crate) struct SyclSuites<'a> {
     tree: &'a LitTree,
     suites: Vec<usize>,
+    is_run_stage: bool,
     /// The selected devices, by their names in `sycl_devices`.
     devices: BTreeMap<String, Arc<SelectedDevice>>,
 }
@@ -50,6 +52,7 @@ impl<'a> SyclSuites<'a> {
         Ok(Self {
             tree,
             suites: loaded.suites_by_format(true),
+            is_run_stage: loaded.is_in_stage(Stage::Run),
             devices: found
                 .filter_map(|(name, selected)| Some((name.clone(), selected?)))
                 .collect(),
@@ -71,6 +74,7 @@ impl Format for SyclSuites<'_> {
         run.inventory
             .warnings
             .extend(builds_by_param.then(|| crate::stage::WARNING.to_owned()));
+        let known = run.suites.len();
         self.tree
             .plan(&self.suites, request, run, |planner, subject, plan| {
                 let answers = subject
@@ -84,7 +88,16 @@ impl Format for SyclSuites<'_> {
                     }
                     _ => planner.add(subject, plan),
                 }
-            })
+            })?;
+        let builds = match [Stage::Build, Stage::Run].map(|stage| loaded.is_in_stage(stage)) {
+            [true, _] => Builds::Only,
+            [_, true] => return Ok(()),
+            _ => Builds::AndRuns,
+        };
+        let suites = run.suites[known..].iter();
+        let noted = suites.map(|suite| (suite.name.clone(), builds));
+        run.trees.noted.extend(noted);
+        Ok(())
     }
 }
 
@@ -118,6 +131,8 @@ impl SyclSuites<'_> {
             digest: text::digest(&source),
             ..test
         });
+        let root = &planner.loaded.suites()[subject.config.suite].exec_root;
+        let stale = self.is_run_stage.then(|| stale(root, &test)).flatten();
         let (mut targets, mut scripts, mut most_retries) = (Vec::new(), Vec::new(), 0);
         for (device, answer) in sycl.devices.iter().zip(answers) {
             let Some(selected) = self.devices.get(&device.name) else {
@@ -130,6 +145,10 @@ impl SyclSuites<'_> {
             };
             let not_run =
                 |verdict, reason: &str| Judgement::not_run(verdict, reason.replace('\n', " "));
+            if let (Some(stale), Answer::Script { .. }) = (&stale, answer) {
+                plan.settle(slot, stale.clone());
+                continue;
+            }
             match answer {
                 Answer::Unsupported(reason) => {
                     plan.settle(slot, not_run(Verdict::Unsupported, reason))
