@@ -1,126 +1,114 @@
-//! Records made from what lit wrote: its text log, its JSON or its JUnit.
+//! What other runners wrote, turned into records and rules.
 //!
-//! A record holds the results that the input names, and no others: a log that only counts its
-//! passes gives none. Failures get their signatures as they would in a run.
+//! A record holds the results that its inputs name. Failures get the signatures that a run would
+//! give them, so that an imported night can be compared with a run.
 
-mod json;
-mod junit;
-mod log;
-mod output;
-#[cfg(test)]
-mod tests;
+mod devices;
+mod entry;
+mod lists;
+mod lit;
+mod night;
+mod programs;
+mod xml;
 
-use std::collections::BTreeSet;
-use std::io;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use harness_model::{Diagnostic, Place, Problem, Slot, Test, Verdict};
-use harness_record::{Header, Journal, SuiteStamp};
+use harness_model::{Diagnostic, Place, text};
+use regex::Regex;
+use serde_json::Value;
 
-/// One run of lit.
-#[derive(Debug, Default)]
-pub struct LitRun {
-    results: Vec<LitResult>,
-    seconds: f64,
-    /// When it started, if the input says.
-    pub started: Option<String>,
-    /// What the input does not tell.
-    warnings: Vec<String>,
-    /// Why the run was not whole.
-    problems: Vec<Problem>,
+pub use devices::DeviceChoice;
+pub use lists::{KnownFailures, RuleOptions};
+pub use night::Night;
+
+const LARGEST_INPUT: u64 = 1 << 30;
+
+/// What several files hold together.
+#[derive(Default)]
+pub struct Inputs {
+    /// `None` if no file has results.
+    pub night: Option<Night>,
+    pub lists: Vec<KnownFailures>,
 }
 
-#[derive(Debug)]
-struct LitResult {
-    suite: String,
-    name: String,
-    verdict: Verdict,
-    attempts: u32,
-    seconds: f64,
-    output: String,
+/// The names that a test program's report does not give.
+#[derive(Clone, Debug, Default)]
+pub struct Naming {
+    /// The default is the program's name.
+    pub suite: Option<String>,
+    /// The default is what the report says, or else its file's name.
+    pub program: Option<String>,
 }
 
-impl LitResult {
-    /// `full_name` is `SUITE :: PATH`.
-    fn new(full_name: &str, verdict: Verdict) -> Option<Self> {
-        let (suite, name) = full_name.split_once(" :: ")?;
-        Some(Self {
-            suite: suite.trim().to_owned(),
-            name: name.trim().to_owned(),
-            verdict,
-            attempts: 1 + u32::from(verdict == Verdict::FlakyPass),
-            seconds: 0.0,
-            output: String::new(),
-        })
-    }
-}
-
-/// The verdict for one of lit's result codes.
-fn verdict_of(code: &str) -> Option<Verdict> {
-    match code {
-        // It failed, and passed once lit had updated its expected output.
-        "FIXED" => Some(Verdict::FlakyPass),
-        code => Verdict::ALL.into_iter().find(|known| known.name() == code),
-    }
-}
-
-impl LitRun {
-    /// Reads any of the three formats. `path` only names the input in messages.
-    pub fn read(path: &Path, text: &str) -> Result<Self, Diagnostic> {
-        let start = text.trim_start();
-        let mut run = if start.starts_with('{') {
-            json::read(path, text)?
-        } else if start.starts_with("<?xml") || start.starts_with("<testsuite") {
-            junit::read(path, text)?
-        } else {
-            log::read(path, text)?
-        };
-        if run.results.is_empty() {
-            let error = Diagnostic::new("no result of lit is named here").at(Place::file(path));
-            return Err(error.hint(
-                "import takes the output of `lit -v`, or the file of `lit -o` or `--xunit-xml-output`",
-            ));
+impl Inputs {
+    /// Reads files of any known formats.
+    pub fn read(paths: &[PathBuf], naming: &Naming) -> Result<Self, Diagnostic> {
+        let mut inputs = Self::default();
+        for path in paths {
+            let text = text::read(path, LARGEST_INPUT)?;
+            if let Some(list) = KnownFailures::read(path, &text)? {
+                inputs.lists.push(list);
+            } else {
+                let more = read_results(path, &text, naming)?;
+                inputs.night.get_or_insert_default().add(path, more)?;
+            }
         }
-        run.results
-            .sort_by(|a, b| (&a.suite, &a.name).cmp(&(&b.suite, &b.name)));
-        Ok(run)
+        Ok(inputs)
     }
+}
 
-    /// The values of `ONEAPI_DEVICE_SELECTOR` in the tests' commands.
-    pub fn selectors(&self) -> BTreeSet<&str> {
-        let outputs = self.results.iter().map(|result| result.output.as_str());
-        outputs.flat_map(output::selectors).collect()
-    }
-
-    /// Writes the record. Every result goes to the header's device, if it has one.
-    pub fn write(&self, folder: &Path, mut header: Header) -> io::Result<()> {
-        let suites: BTreeSet<_> = self.results.iter().map(|result| &result.suite).collect();
-        header
-            .suites
-            .extend(suites.into_iter().map(|name| SuiteStamp {
-                name: name.clone(),
-                ..SuiteStamp::default()
-            }));
-        header.warnings.extend(self.warnings.iter().cloned());
-        let devices: Arc<[_]> = header.devices.iter().cloned().map(Arc::new).collect();
-        let slot = |result: &LitResult| Slot {
-            test: Arc::new(Test {
-                suite: result.suite.clone(),
-                name: result.name.clone(),
-                digest: String::new(),
-            }),
-            case: None,
-            devices: devices.clone(),
-        };
-        let slots: Vec<_> = self.results.iter().map(slot).collect();
-        let mut journal = Journal::create(folder, &header, &slots)?;
-        for (slot, result) in self.results.iter().enumerate() {
-            let mut judgement = output::judgement(result);
-            let keeps_log = result.verdict.is_unexpected() || result.verdict == Verdict::XFail;
-            let log = if keeps_log { &result.output } else { "" };
-            journal.result(slot, &mut judgement, log)?;
+/// Tells the format from the content. `path` names the input in messages, and may name a program.
+fn read_results(path: &Path, text: &str, naming: &Naming) -> Result<Night, Diagnostic> {
+    let start = text.trim_start();
+    let is_xml = ["<?xml", "<testsuite", "<Catch", "<Site"].map(|tag| start.starts_with(tag));
+    let night = if start.starts_with('{') {
+        let json = parse_json(path, text)?;
+        match programs::from_json(path, &json, naming) {
+            Some(night) => night?,
+            None => lit::from_json(path, json)?,
         }
-        journal.end(self.seconds, &self.problems)
+    } else if is_xml.contains(&true) {
+        let root = xml::parse(path, text)?;
+        match programs::from_xml(path, &root, naming) {
+            Some(night) => night,
+            None => lit::from_junit(path, &root)?,
+        }
+    } else if programs::deqp::recognises(text) {
+        programs::deqp::read(path, text, naming)?
+    } else {
+        lit::from_log(path, text)?
+    };
+    if night.entries.is_empty() && night.unnamed_passes == 0 {
+        let error = Diagnostic::new("no result of lit or of a test program is named here");
+        return Err(error.at(Place::file(path)).hint(
+            "import reads lit's log, JSON and JUnit, the XML or JSON of GoogleTest, Catch2, CTest \
+             and OpenCL-CTS, and deqp-runner's results.csv, none of them compressed",
+        ));
     }
+    Ok(night)
+}
+
+fn parse_json(path: &Path, text: &str) -> Result<Value, Diagnostic> {
+    let whole = serde_json::from_str(text);
+    // Catch2 leaves out the last brackets when a case crashes.
+    let mended = |error| match serde_json::from_str::<Value>(&format!("{text}]}}}}")) {
+        Ok(json) if json.get("test-run").is_some() => Ok(programs::catch2::cut_short(json)),
+        _ => Err(error),
+    };
+    whole.or_else(mended).map_err(|error: serde_json::Error| {
+        let message = format!("this JSON is damaged or cut short: {error}");
+        Diagnostic::new(message).at(Place::line(path, error.line()))
+    })
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is fixed")
+}
+
+/// A duration as reports write it: `0.25` or `0.25s`. Anything else is no time.
+fn seconds(text: &str) -> f64 {
+    let number = text.trim().trim_end_matches('s').parse().ok();
+    number
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+        .unwrap_or_default()
 }

@@ -5,22 +5,20 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::{Glob, GlobBuilder, GlobSet};
-use harness_model::{DeviceType, Diagnostic, Test, VersionKind};
+use harness_model::{DeviceType, Diagnostic, Place, Test, VersionKind};
 use harness_suite::{Expression, TomlFile, Vocabulary};
 use jiff::civil::Date;
-use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use toml::Spanned;
 use toml::value::Datetime;
 
-use crate::{DriverRange, Rule, RuleOutcome};
+use crate::{DriverRange, Rule, RuleOutcome, Signature, TestPattern, TestPatterns};
 
 #[derive(Clone, Debug, Default)]
 pub struct Expectations {
     rules: Vec<Arc<Rule>>,
-    globs: GlobSet,
-    /// For each glob, its rule.
+    patterns: TestPatterns,
+    /// For each pattern, its rule.
     owners: Vec<usize>,
     /// The labels of the run.
     labels: BTreeMap<String, String>,
@@ -75,23 +73,21 @@ impl Expectations {
 
     /// Without a vocabulary, any feature name is accepted.
     pub fn parse(files: &[TomlFile], vocabulary: Option<&Vocabulary>) -> Result<Self, Diagnostic> {
-        let (mut rules, mut owners, mut globs) = (Vec::new(), Vec::new(), GlobSet::builder());
+        let (mut rules, mut owners, mut patterns) = (Vec::new(), Vec::new(), Vec::new());
         for file in files {
             let reader = Reader { file, vocabulary };
-            for (position, written) in file.parse::<WrittenFile>()?.expect.into_iter().enumerate() {
-                for glob in reader.list("tests", &written.get_ref().tests, test_pattern)? {
-                    globs.add(glob);
-                    owners.push(rules.len());
-                }
-                rules.push(Arc::new(reader.rule(position, written)?));
+            let written = file.parse::<WrittenFile>()?.expect;
+            let places = file.places(written.iter().map(Spanned::span));
+            for (position, (written, place)) in written.into_iter().zip(places).enumerate() {
+                let written = written.into_inner();
+                patterns.extend(reader.list("tests", &written.tests, TestPattern::parse)?);
+                owners.resize(patterns.len(), rules.len());
+                rules.push(Arc::new(reader.rule(position, place, written)?));
             }
         }
-        let globs = globs.build().map_err(|error| {
-            Diagnostic::new(format!("cannot use the expectations' `tests`: {error}"))
-        })?;
         Ok(Self {
             rules,
-            globs,
+            patterns: TestPatterns::new(patterns),
             owners,
             labels: BTreeMap::new(),
         })
@@ -118,10 +114,10 @@ impl Expectations {
     /// The positions in [`Expectations::rules`] of those whose `tests` and `suite` match.
     pub fn positions_for(&self, test: &Test) -> Vec<usize> {
         let mut found: Vec<_> = self
-            .globs
+            .patterns
             .matches(&test.name)
             .into_iter()
-            .map(|glob| self.owners[glob])
+            .map(|pattern| self.owners[pattern])
             .collect();
         found.dedup();
         found.retain(|&rule| {
@@ -140,9 +136,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn rule(&self, position: usize, written: Spanned<WrittenRule>) -> Result<Rule, Diagnostic> {
-        let place = self.file.place(written.span());
-        let written = written.into_inner();
+    fn rule(
+        &self,
+        position: usize,
+        place: Place,
+        written: WrittenRule,
+    ) -> Result<Rule, Diagnostic> {
         let condition = match &written.when {
             Some(when) => self.condition(when)?,
             None => Expression::Constant(true),
@@ -184,7 +183,7 @@ impl Reader<'_> {
             outcome: written.outcome,
             signature: written
                 .signature
-                .map(|text| self.value(&text, |text| read_signature(text)))
+                .map(|text| self.value(&text, |text| Signature::parse(text)))
                 .transpose()?,
             reason: written.reason.into_inner(),
             issue: written.issue,
@@ -276,38 +275,6 @@ impl Reader<'_> {
             _ => false,
         }
     }
-}
-
-/// Reads one entry of `tests`.
-pub fn test_pattern(text: &str) -> Result<Glob, String> {
-    let text = text.trim();
-    if text.is_empty() || text.starts_with('/') || text.starts_with("./") || text.ends_with('/') {
-        return Err(format!(
-            "`{text}` can match no test: write a path from the suite's root, such as `usm/**`"
-        ));
-    }
-    GlobBuilder::new(text)
-        .literal_separator(true)
-        .build()
-        .map_err(|error| format!("bad pattern: {}", error.kind()))
-}
-
-fn read_signature(text: &str) -> Result<Regex, String> {
-    if text.is_empty() {
-        return Err("`signature` is empty; leave it out to accept any failure".into());
-    }
-    RegexBuilder::new(text)
-        .multi_line(true)
-        .crlf(true)
-        .build()
-        .map_err(|error| {
-            let error = error.to_string();
-            let cause = error.lines().last().unwrap_or_default();
-            format!(
-                "bad regular expression: {}",
-                cause.trim_start_matches("error: ")
-            )
-        })
 }
 
 fn read_date(written: &Datetime) -> Result<Date, &'static str> {

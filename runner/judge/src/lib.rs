@@ -3,12 +3,14 @@
 
 mod cause;
 mod expectations;
+mod patterns;
 mod rule;
 mod signature;
 mod verdict;
 
 pub use cause::cause_line;
-pub use expectations::{Expectations, test_pattern};
+pub use expectations::Expectations;
+pub use patterns::{REGEX_PREFIX, Signature, TestPattern, TestPatterns};
 pub use rule::{DriverRange, Rule, RuleOutcome};
 pub use signature::signature;
 pub use verdict::{Expected, Tries, judge};

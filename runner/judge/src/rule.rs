@@ -9,8 +9,9 @@ use harness_model::{Comparison, Outcome, Place, Truth, Version, VersionKind};
 use harness_suite::{Expression, Scope};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use regex::Regex;
 use serde::Deserialize;
+
+use crate::Signature;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -117,7 +118,7 @@ pub struct Rule {
     /// For each label that it names, the ranges of which any must hold the run's value.
     pub labels: BTreeMap<String, Vec<DriverRange>>,
     pub outcome: RuleOutcome,
-    pub signature: Option<Regex>,
+    pub signature: Option<Signature>,
     pub reason: String,
     pub issue: Option<String>,
     pub expires: Option<Date>,
@@ -175,7 +176,7 @@ impl Rule {
 
     /// Whether it has no signature, or finds it in one of `texts`.
     pub fn fits_signature(&self, texts: &[&str]) -> bool {
-        let found = |pattern: &Regex| texts.iter().any(|text| pattern.is_match(text));
+        let found = |pattern: &Signature| texts.iter().any(|text| pattern.is_match(text));
         self.signature.as_ref().is_none_or(found)
     }
 

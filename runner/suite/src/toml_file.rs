@@ -39,6 +39,23 @@ impl TomlFile {
         Place::in_source(&self.path, &self.source, span)
     }
 
+    /// The places of spans that are in order. The file is read once for all of them.
+    pub fn places(&self, spans: impl Iterator<Item = Range<usize>>) -> Vec<Place> {
+        let (mut start, mut lines_before) = (0, 0);
+        let place = |span: Range<usize>| {
+            let rest = &self.source[start..];
+            let mut place =
+                Place::in_source(&self.path, rest, span.start - start..span.end - start);
+            place.line += lines_before;
+            lines_before = place.line - 1;
+            start += rest[..span.start - start]
+                .rfind('\n')
+                .map_or(0, |at| at + 1);
+            place
+        };
+        spans.map(place).collect()
+    }
+
     pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(message).at(self.place(span))
     }

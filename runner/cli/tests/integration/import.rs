@@ -1,4 +1,4 @@
-//! `harness import`, on what the real lit writes.
+//! `harness import`.
 
 use std::process::Command;
 
@@ -113,4 +113,173 @@ fn a_log_that_breaks_off_is_never_green() {
         .harness("report record")
         .exits(3)
         .says("ends before lit's summary");
+}
+
+/// One failure as `lit -v` prints it, whose last RUN line is `command`.
+fn failure(test: &str, number: usize, command: &str) -> String {
+    format!(
+        "FAIL: S :: {test} ({number} of 4)\nExit Code: 1\n\nCommand Output (stdout):\n--\n\
+         # RUN: at line 2\n{command}\n# executed command: {command}\n\
+         # error: command failed with exit status: 1\n\n--\n\n{}\n",
+        "*".repeat(20)
+    )
+}
+
+#[test]
+fn a_failure_goes_to_the_device_and_adapter_of_its_command() {
+    let project = Project::new();
+    let v2 = "env UR_LOADER_USE_LEVEL_ZERO_V2=1 ONEAPI_DEVICE_SELECTOR=level_zero:gpu a.out";
+    let log = [
+        INVENTORY,
+        "[level_zero:gpu][level_zero:0] Intel(R) Level-Zero, Intel(R) Arc 12.55.8 [1.6.31294]\n",
+        &failure("cpu.cpp", 1, "env ONEAPI_DEVICE_SELECTOR=opencl:cpu a.out"),
+        &failure("v2.cpp", 2, v2),
+        &failure("build.cpp", 3, "clang++ build.cpp"),
+        &failure("other.cpp", 4, "env ONEAPI_DEVICE_SELECTOR=cuda:gpu a.out"),
+    ];
+    project.write("log", log.concat());
+    project
+        .harness("import log --out r")
+        .exits(0)
+        .says("1 failure got no device");
+    project.harness("report r --json r.json").exits(1);
+    let results = project.results("r.json");
+    let place = |result: &serde_json::Value| format!("{} {}", result["test"], result["device"]);
+    assert_eq!(
+        Vec::from_iter(results.iter().map(place))
+            .join(", ")
+            .replace('"', ""),
+        "build.cpp opencl:0, build.cpp v2/level_zero:0, cpu.cpp opencl:0, other.cpp null, \
+         v2.cpp v2/level_zero:0"
+    );
+}
+
+#[test]
+fn an_imported_night_of_lit_compares_as_unchanged_with_a_run() {
+    let Some(lit) = tool("lit") else { return };
+    for external in ["False", "True"] {
+        let project = Project::new();
+        let config = format!(
+            "import lit.formats\nconfig.name = 'offload :: gpu'\nconfig.suffixes = ['.t']\n\
+             config.test_format = lit.formats.ShTest({external}, force_execute_external={external})\n"
+        );
+        project
+            .write("s/lit.cfg.py", config)
+            .write("s/pass.t", "RUN: true\n")
+            .write("s/skip.t", "REQUIRES: nothing\nRUN: true\n")
+            .write("s/silent.t", "RUN: true\nRUN: false\n")
+            .write("s/stdout.t", "RUN: sh -c 'echo mismatch at 3; exit 1'\n")
+            .write(
+                "s/pipe.t",
+                "RUN: sh -c 'echo error: early >&2' | sh -c 'exit 2'\n",
+            )
+            .write(
+                "s/list.t",
+                "RUN: sh -c 'echo error: early >&2' && sh -c 'exit 2'\n",
+            )
+            .write("s/not.t", "RUN: ! true\n")
+            .write("s/crash.t", "RUN: sh -c 'kill -SEGV $$'\n");
+        let mut command = Command::new(lit.join("bin/lit"));
+        command.args(["-sv", "s"]).current_dir(project.path(""));
+        project.write("log", Ran::of(&mut command).exits(1).stdout);
+        let mut run = project.command(["run", "s", "--out", "ran"]);
+        Ran::of(run.env(harness_lit::PYTHON_VARIABLE, lit.join("bin/python3"))).exits(1);
+
+        project
+            .harness("import log --others-passed ran --out night")
+            .exits(0);
+        assert_eq!(
+            results(&project, "night"),
+            results(&project, "ran"),
+            "{external}"
+        );
+        project.harness("compare night ran").exits(0);
+    }
+}
+
+#[test]
+fn the_others_pass_only_in_a_whole_log() {
+    let project = Project::new();
+    let cut = failure("a.cpp", 1, "false");
+    project
+        .write(
+            "tests",
+            "-- Available Tests --\n  S :: a.cpp\n  S :: b.cpp\n",
+        )
+        .write(
+            "whole",
+            format!("{cut}Testing Time: 1s\n  Passed: 1\n  Failed: 1\n"),
+        )
+        .write("cut", cut);
+    let import = |log| project.harness(&format!("import {log} --others-passed tests --out r"));
+    import("cut").exits(2).says("may have failed");
+    import("whole").exits(0).says("1 PASS, 1 FAIL");
+}
+
+#[test]
+fn many_reports_make_one_record() {
+    let project = Project::new();
+    project
+        .write(
+            "basic.json",
+            r#"{"cmd": "./test_basic", "results": {"a": "pass", "b": "fail"}}"#,
+        )
+        .write("results.csv", "Queue.Adds,Pass,0.5\n");
+    project
+        .harness("import basic.json results.csv --out r")
+        .exits(0);
+    let expected = [
+        "results/Queue.Adds PASS",
+        "test_basic/a PASS",
+        "test_basic/b FAIL",
+    ];
+    assert_eq!(results(&project, "r").0, expected);
+    project
+        .harness("import basic.json basic.json --out twice")
+        .exits(2)
+        .says("already has a result in basic.json");
+}
+
+#[test]
+fn lists_of_known_failures_become_rules_that_a_run_obeys() {
+    let project = Project::new();
+    let disabled = "#define COMMON\n{\n\"Info\": [__DATE__],\n\"DisabledTests\": [\n\
+        #if defined COMMON\n\"=== Hangs ===\",\n\"Unit_a*.test\",\n#endif\n\
+        #if defined gfx908 || defined gfx90a\n\"Unit_b.test\",\n#endif\n\"End of json\"]}\n";
+    project
+        .write("s/harness.toml", "")
+        .write(
+            "gpu-fails.txt",
+            "# Wrong sum.\nfails[1].test,Fail\r\nfine.test,Warn\n",
+        )
+        .write("gpu-flakes.txt", "^fl(a|u)kes\n")
+        .write("gpu-skips.txt", "ips.test\n")
+        .write("config_amd_linux", disabled);
+    for test in "fails[1] flakes no-flakes skips Unit_a1 Unit_b".split(' ') {
+        project.write(format!("s/p/{test}.test"), "RUN: %{run} false\n");
+    }
+    let import =
+        "import gpu-fails.txt gpu-flakes.txt gpu-skips.txt config_amd_linux --rules e/a.toml";
+    project
+        .harness(import)
+        .exits(0)
+        .says("Wrote 5 rules")
+        .says("gpu-fails.txt:3");
+    project.harness(import).exits(2).says("exists");
+    project
+        .harness("run s --device host:0 --expectations e --json r.json")
+        .exits(1);
+    let results = project.results("r.json");
+    let line = |result: &serde_json::Value| format!("{} {}", result["test"], result["verdict"]);
+    assert_eq!(
+        Vec::from_iter(results.iter().map(line))
+            .join(", ")
+            .replace('"', ""),
+        "p/Unit_a1.test UNSUPPORTED, p/Unit_b.test FAIL, p/fails[1].test XFAIL, \
+         p/flakes.test XFAIL, p/no-flakes.test FAIL, p/skips.test UNSUPPORTED"
+    );
+    let rules = project.harness("import gpu-fails.txt config_amd_linux --when hip");
+    rules
+        .says("reason = \"Wrong sum.\"")
+        .says("(hip) && (arch-gfx908 || arch-gfx90a)");
 }

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use globset::GlobSet;
-use harness_judge::{Rule, RuleOutcome, test_pattern};
+use harness_judge::{Rule, RuleOutcome, TestPattern, TestPatterns};
 use harness_model::VersionKind;
 use harness_suite::Expression;
 
@@ -308,13 +307,8 @@ fn remains_of_test(rule: &Rule, whole: &Reach, lifted: Vec<Lifted>) -> Vec<(Stri
 
 /// Turns what each test is left with into rules. A pattern stays where its tests stay together.
 fn share_out(whole: &Reach, tests: &[(&str, Vec<(String, Ranges)>)]) -> Vec<Reach> {
-    let patterns = GlobSet::new(
-        whole
-            .tests
-            .iter()
-            .filter_map(|text| test_pattern(text).ok()),
-    )
-    .unwrap_or_default();
+    let parsed = whole.tests.iter().flat_map(|text| TestPattern::parse(text));
+    let patterns = TestPatterns::new(parsed.collect());
     let mut matched = vec![Vec::new(); whole.tests.len()];
     for test in tests {
         patterns

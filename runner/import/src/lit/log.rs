@@ -11,16 +11,17 @@
 //!   Passed: 89 (98.89%)                          and the counts
 //! ```
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use harness_inventory::readers::plain_lines;
-use harness_model::{Diagnostic, Place, Problem, ProblemKind, Verdict, text};
+use harness_inventory::readers;
+use harness_model::{Diagnostic, Place, Verdict, text};
 use regex::{Captures, Regex};
 
-use crate::output::pattern;
-use crate::{LitResult, LitRun, verdict_of};
+use super::{entry, explained, kind_of_failure, margin, shards, verdict_of};
+use crate::entry::Entry;
+use crate::{Night, pattern, seconds};
 
 const STARS: &str = "********************";
 
@@ -60,7 +61,7 @@ static RESULT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 static FAILURE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\*{20} TEST '(?<name>.+ :: .+)' FAILED \*+$"));
+    LazyLock::new(|| pattern(r"^\*{3,} TEST '(?<name>.+ :: .+)' FAILED \*+$"));
 static LIST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?<label>[A-Za-z ]+) Tests \((?<count>[0-9]+)\):$"));
 static COUNT: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,24 +71,31 @@ static STARTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:[^\t\n]*\t[^\t\n]*\t)?\[?([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8})(?:\.[0-9]+)?Z")
 });
 
-pub(crate) fn read(path: &Path, text: &str) -> Result<LitRun, Diagnostic> {
+/// How a test's output begins, where lit prints no line of stars before it.
+const OUTPUT_STARTS: [&str; 5] = [
+    "Exit Code: ",
+    "Script:",
+    "Script(shard):",
+    "Command Output (",
+    "# RUN: at line ",
+];
+
+pub(crate) fn from_log(path: &Path, log: &str) -> Result<Night, Diagnostic> {
+    let clean = margin::remove(log);
     let mut reader = LogReader::default();
-    let lines = text.lines().count();
-    for (index, line) in plain_lines(text).enumerate() {
+    let lines = clean.lines().count();
+    for (index, line) in clean.lines().enumerate() {
         // Half a name in a list would be a test that does not exist.
-        let may_be_cut = index + 1 == lines && !text.ends_with('\n');
-        reader
-            .take(line.trim_end(), may_be_cut)
-            .map_err(|message| {
-                let error = Diagnostic::new(message).at(Place::line(path, index + 1));
-                error.hint("import one run of lit at a time")
-            })?;
+        let may_be_cut = index + 1 == lines && !clean.ends_with('\n');
+        reader.take(line, may_be_cut).map_err(|message| {
+            let error = Diagnostic::new(message).at(Place::line(path, index + 1));
+            error.hint("import one run of lit at a time")
+        })?;
     }
-    let started = STARTED
-        .captures(text)
-        .map(|found| format!("{}Z", &found[1]));
-    Ok(LitRun {
-        started,
+    let started = STARTED.captures(log);
+    Ok(Night {
+        started: started.and_then(|found| format!("{}Z", &found[1]).parse().ok()),
+        inventory: readers::read(path, &clean).ok(),
         ..reader.finish()
     })
 }
@@ -106,7 +114,8 @@ enum Section {
 
 #[derive(Default)]
 struct LogReader {
-    run: LitRun,
+    entries: Vec<Entry>,
+    seconds: f64,
     section: Section,
     positions: HashMap<String, usize>,
     /// Each result's `3 of 90`.
@@ -119,6 +128,11 @@ struct LogReader {
     lost_from_lists: usize,
     /// How many results belong to runs before the last.
     earlier: usize,
+    /// The results that a list names.
+    listed: HashSet<usize>,
+    /// The number in `-- Testing: 90 tests`, in which a GoogleTest shard is one test.
+    announced: Option<usize>,
+    was_stopped: bool,
 }
 
 impl LogReader {
@@ -129,22 +143,30 @@ impl LogReader {
         }
         if let Some(found) = FAILURE.captures(trimmed) {
             if let Some(at) = self.position(&found["name"], Verdict::Fail) {
-                self.run.results[at].output.clear();
+                self.entries[at].output.clear();
                 self.enter(Section::Output(at));
             }
             return Ok(());
         }
         match self.section {
             Section::Output(_) if trimmed == STARS => self.enter(Section::Between),
-            Section::Output(at) => self.run.results[at].output.extend([line, "\n"]),
-            Section::AfterResult(at) if line.starts_with("Exit Code: ") || line == "Script:" => {
-                self.run.results[at].output = format!("{line}\n");
+            // The end of this output was clipped: what a test prints would be in a frame.
+            Section::Output(at)
+                if (LIST.is_match(line) || line.starts_with("Testing Time: "))
+                    && self.entries[at].output.contains("# executed command: ") =>
+            {
+                self.ending(line)
+            }
+            Section::Output(at) => self.entries[at].output.extend([line, "\n"]),
+            Section::AfterResult(at) if OUTPUT_STARTS.iter().any(|s| line.starts_with(s)) => {
+                self.entries[at].output = format!("{line}\n");
                 self.enter(Section::Output(at));
             }
             Section::List(verdict, left @ 1..) if trimmed.contains(" :: ") => {
                 let whole = !may_be_cut || left == 1 && self.ends_like_the_others(trimmed);
                 if let Some(at) = whole.then(|| self.position(trimmed, verdict)).flatten() {
-                    self.run.results[at].verdict = verdict;
+                    self.entries[at].verdict = verdict;
+                    self.listed.insert(at);
                     self.section = Section::List(verdict, left - 1);
                 }
             }
@@ -156,12 +178,13 @@ impl LogReader {
 
     /// Inside a test's output, only a line that counts towards the same total is a result.
     fn is_lits(&self, found: &Captures) -> bool {
-        !matches!(self.section, Section::Output(_)) || found["total"].parse().ok() == self.total
+        let is_same_run = |total| found["total"].parse() == Ok(total);
+        !matches!(self.section, Section::Output(_)) || self.total.is_none_or(is_same_run)
     }
 
     fn ends_like_the_others(&self, name: &str) -> bool {
         let suffix = Path::new(name).extension();
-        let mut others = self.run.results.iter();
+        let mut others = self.entries.iter();
         suffix.is_some() && others.any(|other| Path::new(&other.name).extension() == suffix)
     }
 
@@ -174,9 +197,9 @@ impl LogReader {
     /// The result with this name; a new one gets `verdict`.
     fn position(&mut self, name: &str, verdict: Verdict) -> Option<usize> {
         if !self.positions.contains_key(name) {
-            self.run.results.push(LitResult::new(name, verdict)?);
+            self.entries.push(entry(name, verdict)?);
             self.positions
-                .insert(name.to_owned(), self.run.results.len() - 1);
+                .insert(name.to_owned(), self.entries.len() - 1);
         }
         self.positions.get(name).copied()
     }
@@ -187,13 +210,13 @@ impl LogReader {
             .ok_or_else(|| format!("`{name}` has the unknown result code `{code}`"))?;
         if self.ended && !self.positions.contains_key(name) {
             // Another run begins, and the summary so far says nothing about it.
-            (self.ended, self.earlier) = (false, self.run.results.len());
+            (self.ended, self.earlier) = (false, self.entries.len());
             self.counted.clear();
         }
         let Some(at) = self.position(name, verdict) else {
             return Ok(());
         };
-        let result = &mut self.run.results[at];
+        let result = &mut self.entries[at];
         let place = self.places.insert(at, found["place"].to_owned());
         if place.is_some_and(|place| place != found["place"] || result.verdict != verdict) {
             return Err(format!("`{name}` has a second result"));
@@ -219,10 +242,13 @@ impl LogReader {
             self.ended = true;
             self.enter(Section::List(verdict, count));
         } else if let Some(time) = line.strip_prefix("Testing Time: ") {
-            let seconds = time.trim_end_matches('s').parse().ok();
-            self.run.seconds = seconds.filter(|s: &f64| s.is_finite()).unwrap_or_default();
+            self.seconds = seconds(time);
             self.ended = true;
             self.enter(Section::Counts);
+        } else if let Some(rest) = line.strip_prefix("-- Testing: ") {
+            self.announced = rest.split(' ').next().and_then(|count| count.parse().ok());
+        } else if line.contains("skipping remaining tests") {
+            self.was_stopped = true;
         } else if line.starts_with("Total Discovered Tests: ") {
             self.ended = true;
             self.enter(Section::Counts);
@@ -233,25 +259,64 @@ impl LogReader {
         }
     }
 
-    fn finish(mut self) -> LitRun {
+    fn finish(mut self) -> Night {
         self.enter(Section::Between);
-        let named = self.run.results.len() - self.earlier;
         let counted: usize = self.counted.values().sum();
-        let total = self.total.max((counted > 0).then_some(counted));
-        match total {
-            Some(total) if total <= named => {}
-            Some(total) => self.run.warnings.push(format!(
-                "the log names {named} of {total} results; the others are not in this record"
+        let is_shard = |entry: &Entry| shards::program_of(&entry.name).is_some();
+        let has_shards = self.entries.iter().any(is_shard)
+            || self.announced.is_some_and(|tests| tests < counted);
+        let every_result_seen = self.total.is_some_and(|total| total <= self.places.len());
+        let total = self.total.filter(|_| !has_shards);
+        let total = total.max((counted > 0).then_some(counted));
+        // lit counts the cases that GTEST_SKIP left out together with those that a stop did.
+        let names_passes = self.entries.iter().any(|e| e.verdict == Verdict::Pass);
+        if has_shards && !self.was_stopped && (every_result_seen || !names_passes) {
+            self.counted.remove(&Verdict::Skipped);
+        }
+        self.settle(is_shard);
+        let named = self.entries.len().saturating_sub(self.earlier);
+        let warning = match total {
+            Some(total) if total <= named => None,
+            Some(total) => Some(format!(
+                "the log names {named} of {total} results; only those are known"
             )),
-            None => self.run.warnings.push(format!(
+            None => Some(format!(
                 "the log names {}, and does not say what else ran",
                 text::count(named, "result")
             )),
+        };
+        let unnamed = |verdict| self.counted(verdict).saturating_sub(self.named(verdict));
+        Night {
+            seconds: self.seconds,
+            gaps: self.gaps(warning.is_none()),
+            warnings: warning.into_iter().collect(),
+            unnamed_passes: unnamed(Verdict::Pass),
+            ..Night::of(explained(self.entries))
         }
-        let causes = self.gaps(total.is_some_and(|total| total <= named));
-        let problem = |cause| Problem::new(ProblemKind::Unfinished, "log", cause);
-        self.run.problems.extend(causes.into_iter().map(problem));
-        self.run
+    }
+
+    /// Gives the failures that only a line of stars names their kind, and turns shards into cases.
+    fn settle(&mut self, is_shard: impl Fn(&Entry) -> bool) {
+        let is_whole = self.ended && self.lost_from_lists == 0 && !self.listed.is_empty();
+        for (at, entry) in self.entries.iter_mut().enumerate() {
+            if self.listed.contains(&at) {
+                continue;
+            } else if !self.places.contains_key(&at) {
+                entry.verdict = kind_of_failure(&entry.output);
+            } else if is_whole && is_shard(entry) && entry.output.is_empty() {
+                // The lists name its failed cases.
+                entry.verdict = Verdict::Pass;
+            }
+        }
+        self.entries = shards::into_cases(std::mem::take(&mut self.entries));
+    }
+
+    fn named(&self, verdict: Verdict) -> usize {
+        self.entries.iter().filter(|e| e.verdict == verdict).count()
+    }
+
+    fn counted(&self, verdict: Verdict) -> usize {
+        self.counted.get(&verdict).copied().unwrap_or_default()
     }
 
     /// Why failures may be missing.
@@ -265,13 +330,7 @@ impl LogReader {
             causes.push(format!("lit's list of results lacks {lost}"));
         }
         for verdict in Verdict::ALL {
-            let named = self
-                .run
-                .results
-                .iter()
-                .filter(|r| r.verdict == verdict)
-                .count();
-            let counted = self.counted.get(&verdict).copied().unwrap_or_default();
+            let (named, counted) = (self.named(verdict), self.counted(verdict));
             if named < counted && (verdict.is_unexpected() || verdict == Verdict::Skipped) {
                 causes.push(format!(
                     "lit counted {counted} {verdict}, and the log names {named}"
