@@ -1,23 +1,21 @@
 //! `harness lint`.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use harness_inventory::read_inventory;
-use harness_judge::Expectations;
-use harness_lint::{OwnSuite, expired_rules, lit_findings};
-use harness_model::{Diagnostic, Exit, text};
+use harness_lint::{LintOptions, lint};
+use harness_model::{Diagnostic, text};
+use harness_report::files::{ReportFile, is_stdout};
 use harness_report::{Level, draw};
-use harness_suite::discover;
 
 use crate::output;
 
 /// Find mistakes in tests without running them; exits 1 on a finding
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  harness lint suites --inventory node-a.json --inventory node-b.json"
-)]
+#[command(after_help = "Examples:
+  harness lint suites --inventory node-a.json --inventory node-b.json
+  harness lint build/test --accepted lint-accepted.txt --github")]
 pub struct Args {
     /// Suites of either kind, or folders and tests in them
     #[arg(required = true, value_name = "PATH")]
@@ -34,6 +32,18 @@ pub struct Args {
     /// A parameter for lit's configs; may be repeated
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     param: Vec<String>,
+    /// Leave out the findings that this file lists
+    #[arg(long, value_name = "FILE")]
+    accepted: Option<PathBuf>,
+    /// Add today's findings to the file of --accepted
+    #[arg(long, requires = "accepted")]
+    accept: bool,
+    /// Also write the findings as JSON; `-` is standard output
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Print the findings as GitHub's annotations
+    #[arg(long)]
+    github: bool,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
@@ -43,76 +53,45 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
         reading.warnings.iter().for_each(output::warning);
         devices.extend(reading.devices);
     }
-    let discovery = discover(&args.paths)?;
-    let (mut findings, mut tests, mut checked_folders) = (Vec::new(), 0, BTreeSet::new());
-    for found in &discovery.suites {
-        let suite = OwnSuite::new(found, &args.feature, &devices);
-        findings.extend(suite.findings());
-        tests += found.files.len();
-        let folder = args
-            .expectations
-            .as_ref()
-            .or(found.suite.expectations.as_ref());
-        if let Some(folder) =
-            folder.filter(|folder| checked_folders.insert(folder.canonicalize().ok()))
-        {
-            let of_all = discovery
-                .suites
-                .iter()
-                .flat_map(|found| found.suite.feature_names());
-            findings.extend(expired_rules(&suite.expectations(folder, of_all)?));
-        }
-    }
-    if !discovery.lit_paths.is_empty() {
-        let of_tests = args.lit_tests(&discovery.lit_paths)?;
-        tests += of_tests.len();
-        findings.extend(of_tests.into_iter().flatten());
-        if let Some(folder) = args
-            .expectations
-            .as_ref()
-            .filter(|_| checked_folders.is_empty())
-        {
-            // lit's configs declare no features that are false here, so any name is accepted.
-            let files = Expectations::read_files(folder)?;
-            findings.extend(expired_rules(&Expectations::parse(&files, None)?));
-        }
-    }
-    output::print(|out| {
-        findings.iter().try_for_each(|finding| {
-            writeln!(out, "{}\n", draw(finding, Level::Warning).trim_end())
-        })?;
-        writeln!(
-            out,
-            "{} in {}",
-            text::count(findings.len(), "finding"),
-            text::count(tests, "test")
-        )
+    let supervisor = harness_run::supervise()?;
+    let mut findings = lint(&LintOptions {
+        paths: args.paths.clone(),
+        devices,
+        features: args.feature.clone(),
+        expectations: args.expectations.clone(),
+        params: args.param.clone(),
     })?;
-    Ok(output::status(match (findings.len(), tests) {
-        (0, 0) => Exit::Incomplete,
-        (0, _) => Exit::Success,
-        _ => Exit::Unexpected,
-    }))
-}
-
-impl Args {
-    /// The findings of each test that can be read, in suites with lit's configs.
-    fn lit_tests(&self, paths: &[PathBuf]) -> Result<Vec<Vec<Diagnostic>>, Diagnostic> {
-        let _supervisor = harness_run::supervise()?;
-        let loaded = harness_lit::load(harness_lit::LoadOptions {
-            paths: paths.iter().map(text::embed).collect(),
-            params: self.param.clone(),
-            features: self.feature.clone(),
-            ..harness_lit::LoadOptions::default()
-        })?;
-        loaded.check_paths()?;
-        let findings = lit_findings(&loaded);
-        if let unread @ 1.. = loaded.tests().len() - findings.len() {
-            output::warning(&Diagnostic::new(format!(
-                "lint leaves out {} that only the Python of their format can read",
-                text::count(unread, "test")
-            )));
-        }
-        Ok(findings)
+    drop(supervisor);
+    if findings.unread > 0 {
+        output::warning(&Diagnostic::new(format!(
+            "lint leaves out {} that only the Python of their format can read",
+            text::count(findings.unread, "test")
+        )));
     }
+    match &args.accepted {
+        Some(file) if args.accept => findings.accept(file)?,
+        Some(file) => findings.remove_accepted(file)?,
+        None => {}
+    }
+    if let Some(path) = &args.json {
+        ReportFile::create(path)?.write(|out| findings.write_json(out))?;
+    }
+    if args.json.as_deref().is_some_and(is_stdout) {
+        output::remark(&findings.summary());
+    } else {
+        output::print(|out| {
+            if args.github {
+                findings.write_github(out)?;
+            }
+            for finding in findings.list.iter().filter(|_| !args.github) {
+                writeln!(
+                    out,
+                    "{}\n",
+                    draw(&finding.shown(), Level::Warning).trim_end()
+                )?;
+            }
+            writeln!(out, "{}", findings.summary())
+        })?;
+    }
+    Ok(output::status(findings.exit()))
 }

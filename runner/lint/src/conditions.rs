@@ -7,6 +7,7 @@ use harness_suite::{Condition, Expression, Scope, Script, Vocabulary};
 
 /// Past this many machines, a test is given the benefit of the doubt.
 const MOST_WORLDS: usize = 1 << 14;
+const MOST_XFAILS: usize = 100;
 
 /// Of each of these, a device or a case has one feature at most.
 fn family(name: &str) -> Option<&str> {
@@ -34,6 +35,10 @@ pub(crate) struct Conditions<'a> {
 impl Conditions<'_> {
     /// Each XFAIL that holds nowhere that the test runs.
     pub fn idle_xfails(&self) -> Vec<Diagnostic> {
+        // Each XFAIL is tried against all the other conditions.
+        if self.script.xfail.len() > MOST_XFAILS {
+            return Vec::new();
+        }
         let is_idle = |xfail: &&Condition| !self.may_run(Some(&xfail.expression), None);
         // A test that is switched off altogether keeps its XFAIL for the day when it is back.
         let idle = self
@@ -76,7 +81,9 @@ impl Conditions<'_> {
             return true;
         }
         let mut blank = Device::new("none:0".parse().expect("a valid id"), DeviceType::Cpu);
+        // It has reported everything, so that no feature is unknown.
         blank.aspects = Some(BTreeSet::new());
+        (blank.arch, blank.vendor, blank.driver_name) = ["none"; 3].map(String::from).into();
         let mut facts = device.map_or_else(|| DeviceFacts::of(&blank), |(facts, _)| facts.clone());
         facts.features.retain(|_| device.is_some());
         (0..worlds).any(|mut world| {

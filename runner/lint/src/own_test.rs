@@ -4,17 +4,21 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use harness_judge::Expectations;
-use harness_model::{Device, DeviceFacts, Diagnostic, Place};
-use harness_suite::{Context, DeviceWords, Found, Scope, Script, TestFile, Vocabulary, expand};
+use harness_model::{Device, DeviceFacts, Diagnostic, Place, Test};
+use harness_suite::{
+    Context, DeviceWords, Found, Scope, Script, TestFile, Vocabulary, doubtful_directive, expand,
+};
 use rayon::prelude::*;
 
 use crate::check_lines;
 use crate::conditions::Conditions;
+use crate::findings::{Findings, TestFindings};
+use crate::rules::Cases;
 
 /// How many cases of a large MATRIX are expanded.
 const MOST_CASES: usize = 64;
 
-pub struct OwnSuite<'a> {
+pub(crate) struct OwnSuite<'a> {
     found: &'a Found,
     vocabulary: Vocabulary,
     /// Those of the inventories that were given.
@@ -31,9 +35,24 @@ impl<'a> OwnSuite<'a> {
         }
     }
 
-    pub fn findings(&self) -> Vec<Diagnostic> {
-        let of_test = |file| self.test(file).unwrap_or_else(|error| vec![error]);
-        self.found.files.par_iter().flat_map_iter(of_test).collect()
+    /// Returns the tests that have a MATRIX.
+    pub fn check(&self, findings: &mut Findings) -> Vec<Cases> {
+        let of_test = |file| {
+            self.test(file)
+                .unwrap_or_else(|error| (error.into(), Vec::new()))
+        };
+        let checked: Vec<_> = self.found.files.par_iter().map(of_test).collect();
+        let mut matrices = Vec::new();
+        for (file, (of_test, settings)) in self.found.files.iter().zip(checked) {
+            findings.add_test(of_test);
+            let test = Test {
+                suite: self.found.suite.name.clone(),
+                name: file.name.clone(),
+                digest: String::new(),
+            };
+            matrices.extend((!settings.is_empty()).then_some((test, settings)));
+        }
+        matrices
     }
 
     /// The rules in `folder`, as a run would read them. `also` are other suites' features.
@@ -45,15 +64,26 @@ impl<'a> OwnSuite<'a> {
         Expectations::load(folder, &self.vocabulary.clone().with_run_features(also))
     }
 
-    fn test(&self, file: &TestFile) -> Result<Vec<Diagnostic>, Diagnostic> {
+    /// Also returns the features of its MATRIX.
+    fn test(&self, file: &TestFile) -> Result<(TestFindings, Vec<String>), Diagnostic> {
         let (path, source) = (&file.path, file.read()?);
-        let script = Script::parse(path, &source, &self.vocabulary)?;
+        let (script, unknown_features) =
+            Script::parse_with_unknown_features(path, &source, &self.vocabulary)?;
         let conditions = Conditions {
             script: &script,
             per_device: true,
         };
         let mut findings = conditions.idle_xfails();
         findings.extend(self.shell_error(path, &script)?);
+        let lines = (1..).zip(source.lines());
+        let read = lines.take_while(|(_, line)| line.trim_matches([' ', '#', '/', ';']) != "END.");
+        findings.extend(read.filter_map(|(number, line)| {
+            let miss = doubtful_directive(line)?;
+            Some(
+                miss.error
+                    .at(Place::line(path, number).showing(line, miss.span)),
+            )
+        }));
 
         let mut commands: Vec<_> = script.lines.iter().map(|line| line.text.clone()).collect();
         let substitutions = &self.found.suite.substitutions;
@@ -77,7 +107,11 @@ impl<'a> OwnSuite<'a> {
             findings
                 .push(Diagnostic::new("this test runs on no device of the inventories").at(place));
         }
-        Ok(findings)
+        let findings = TestFindings {
+            mistakes: findings,
+            unknown_features,
+        };
+        Ok((findings, script.matrix.features()))
     }
 
     /// The first RUN line that the shell would refuse. An error if one cannot even be expanded.
@@ -115,10 +149,10 @@ impl<'a> OwnSuite<'a> {
                 words: &words,
             };
             for line in expand(script, &context)? {
-                let written = script
+                let at = script
                     .lines
-                    .iter()
-                    .find(|written| written.number() == line.line);
+                    .binary_search_by_key(&line.line, |l| l.number());
+                let written = at.ok().map(|at| &script.lines[at]);
                 // With another device's branches, it might read well.
                 let written = written.filter(|written| !written.text.contains("%if "));
                 if let (Some(written), Err(cause)) =

@@ -124,6 +124,8 @@ pub struct Source<'a> {
     pub features: &'a BTreeSet<String>,
     /// Otherwise its format runs its own code, and may have directives and features of its own.
     pub is_shtest: bool,
+    /// It has intel/llvm's end-to-end format, whose conditions are about one device at a time.
+    pub is_sycl: bool,
 }
 
 /// Call it while a [`harness_process::Supervisor`] lives.
@@ -215,6 +217,7 @@ impl Loaded {
                 path,
                 features: &config.features,
                 is_shtest: config.shtest.is_some(),
+                is_sycl: config.sycl.is_some(),
             })
         })
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Device, Doubt, Truth, Versions};
+use crate::{Device, DeviceType, Doubt, Truth, Versions};
 
 /// A device's features and versions, worked out once for the many conditions that ask.
 #[derive(Clone, Debug)]
@@ -11,7 +11,23 @@ pub struct DeviceFacts {
     pub versions: Versions,
     unknown_aspects: BTreeSet<String>,
     aspects_are_listed: bool,
+    /// Other spellings of its features, and a vendor that follows from its back end.
+    implied: BTreeSet<String>,
+    /// The beginnings of the features that nobody reported, such as `arch-gfx`.
+    unreported: Vec<&'static str>,
 }
+
+/// How architectures are named, with the type and the vendor of the devices that have them.
+const ARCHITECTURES: [(&str, DeviceType, &str); 8] = [
+    ("arch-gfx", DeviceType::Gpu, "amd"),
+    ("arch-amd_gpu_", DeviceType::Gpu, "amd"),
+    ("arch-sm_", DeviceType::Gpu, "nvidia"),
+    ("arch-nvidia_gpu_", DeviceType::Gpu, "nvidia"),
+    ("arch-intel_gpu_", DeviceType::Gpu, "intel"),
+    ("arch-intel_cpu_", DeviceType::Cpu, "intel"),
+    ("arch-x86_64", DeviceType::Cpu, ""),
+    ("arch-aarch64", DeviceType::Cpu, ""),
+];
 
 impl DeviceFacts {
     pub fn of(device: &Device) -> Self {
@@ -32,7 +48,23 @@ impl DeviceFacts {
         ];
         let known = named.iter().filter(|(_, word)| !word.is_empty());
         features.extend(known.map(|(prefix, word)| format!("{prefix}-{word}")));
+        let vendor = match (&named[1].1, &*device.id.backend) {
+            (known, _) if !known.is_empty() => known,
+            (_, "cuda") => "nvidia",
+            (_, "hip") => "amd",
+            (_, "level_zero") => "intel",
+            _ => "",
+        };
+        let long_names = features.iter().filter_map(|feature| {
+            let arch = feature.strip_prefix("arch-")?;
+            let amd = arch.starts_with("gfx").then_some("amd");
+            let vendor = amd.or(arch.starts_with("sm_").then_some("nvidia"))?;
+            Some(format!("arch-{vendor}_gpu_{arch}"))
+        });
+        let of_vendor = (!vendor.is_empty()).then(|| format!("vendor-{vendor}"));
         Self {
+            implied: long_names.chain(of_vendor).collect(),
+            unreported: unreported(&features, device.kind, vendor),
             features,
             versions: device.versions(),
             unknown_aspects: device.unknown_aspects.clone(),
@@ -41,14 +73,17 @@ impl DeviceFacts {
     }
 
     pub fn has(&self, feature: &str) -> Truth {
-        if self.features.contains(feature) {
+        if self.features.contains(feature) || self.implied.contains(feature) {
             return Truth::True;
         }
         let unknown = match feature.strip_prefix("aspect-") {
             Some(kind @ ("cpu" | "gpu" | "accelerator")) => return self.has(kind),
             Some(aspect) => !self.aspects_are_listed || self.unknown_aspects.contains(aspect),
             None if feature.starts_with("sg-") => self.unknown_aspects.contains("sub_group_sizes"),
-            None => self.unknown_aspects.contains(feature),
+            None => {
+                let mut unreported = self.unreported.iter();
+                self.unknown_aspects.contains(feature) || unreported.any(|s| feature.starts_with(s))
+            }
         };
         if unknown {
             Truth::Unknown(Doubt::Aspect(feature.to_owned()))
@@ -56,6 +91,43 @@ impl DeviceFacts {
             Truth::False
         }
     }
+
+    /// Whether it has a feature that `fits`. Every such name begins with one of `starts`.
+    pub fn has_any(&self, fits: impl Fn(&str) -> bool, starts: &[String]) -> Truth {
+        if self.features.iter().chain(&self.implied).any(|f| fits(f)) {
+            return Truth::True;
+        }
+        let aspects = self.unknown_aspects.iter();
+        let named = aspects.map(|aspect| format!("aspect-{aspect}"));
+        // A whole kind of feature is unknown, and the names reach into that kind.
+        let is_open = |start: &&String| {
+            let is_wider = |kind: &&str| start.contains('-') && kind.starts_with(*start);
+            matches!(self.has(start), Truth::Unknown(_)) || self.unreported.iter().any(is_wider)
+        };
+        let open = starts
+            .iter()
+            .filter(is_open)
+            .map(|start| format!("{start}…"));
+        let unknown = named.filter(|name| fits(name)).chain(open).next();
+        unknown.map_or(Truth::False, |name| Truth::Unknown(Doubt::Aspect(name)))
+    }
+}
+
+/// The kinds of feature of which a device has one, and none was reported.
+fn unreported(features: &BTreeSet<String>, kind: DeviceType, vendor: &str) -> Vec<&'static str> {
+    let lacks = |start| !features.iter().any(|feature| feature.starts_with(start));
+    // Mesa and PoCL drive the hardware of others.
+    let is_open = ["", "mesa", "pocl"].contains(&vendor);
+    let possible = ARCHITECTURES
+        .into_iter()
+        .filter(|&(_, of_kind, of_vendor)| {
+            of_kind == kind && (is_open || of_vendor.is_empty() || of_vendor == vendor)
+        });
+    let architectures = possible.map(|(start, ..)| start).filter(|_| lacks("arch-"));
+    let mut unreported: Vec<_> = architectures.collect();
+    unreported.extend((vendor.is_empty() && lacks("vendor-")).then_some("vendor-"));
+    unreported.extend(lacks("driver-").then_some("driver-"));
+    unreported
 }
 
 /// Any text as one word that a condition can name. HIP's `gfx90a:xnack-` is `gfx90a`.
@@ -114,5 +186,30 @@ mod tests {
         assert_eq!(facts.has("aspect-fp16"), Truth::True);
         assert_eq!(facts.has("aspect-fp64"), Truth::False);
         assert!(matches!(facts.has("aspect-atomic64"), Truth::Unknown(_)));
+    }
+
+    #[test]
+    fn an_unreported_architecture_is_unknown_if_the_device_could_have_it() {
+        let has = |id: &str, kind, arch: &str, feature| {
+            let mut device = Device::new(id.parse().unwrap(), kind);
+            device.arch = arch.into();
+            match DeviceFacts::of(&device).has(feature) {
+                Truth::Unknown(_) => None,
+                known => Some(known.is_true()),
+            }
+        };
+        use DeviceType::{Cpu, Gpu};
+        assert_eq!(has("level_zero:0", Gpu, "", "arch-intel_gpu_pvc"), None);
+        assert_eq!(has("level_zero:0", Gpu, "", "arch-gfx90a"), Some(false));
+        assert_eq!(has("opencl:0", Gpu, "", "arch-gfx90a"), None);
+        assert_eq!(has("opencl:0", Cpu, "", "arch-gfx90a"), Some(false));
+        assert_eq!(has("hip:0", Gpu, "gfx908", "arch-gfx90a"), Some(false));
+        assert_eq!(
+            has("hip:0", Gpu, "gfx908", "arch-amd_gpu_gfx908"),
+            Some(true)
+        );
+        assert_eq!(has("hip:0", Gpu, "", "vendor-amd"), Some(true));
+        assert_eq!(has("opencl:0", Gpu, "", "vendor-amd"), None);
+        assert_eq!(has("opencl:0", Gpu, "", "driver-pocl"), None);
     }
 }

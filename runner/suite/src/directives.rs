@@ -9,8 +9,10 @@
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use harness_model::{Diagnostic, Place};
+use regex::Regex;
 
 use crate::script::{Condition, Devices, Line, LineKind, Matrix, Script};
 use crate::{Expression, Vocabulary, near_miss, substitution, time_limit};
@@ -28,6 +30,7 @@ pub(crate) const KEYWORDS: [&str; 11] = [
     "EXCLUSIVE",
     "TIMEOUT",
 ];
+const MOST_UNKNOWN_FEATURES: usize = 100;
 const MOST_RETRIES: u32 = 1000;
 
 /// A line without its indentation and comment markers.
@@ -35,17 +38,25 @@ pub(crate) fn body(line: &str) -> &str {
     let body = line.trim_start_matches(|c: char| {
         c.is_whitespace() || "/#;*!%-<({@\u{feff}\u{200b}".contains(c)
     });
-    let worded = ["dnl ", "REM ", "C "]
-        .iter()
-        .find_map(|marker| body.strip_prefix(marker));
-    let body = worded
-        .filter(|_| body.len() == line.trim_start().len())
-        .map_or(body, str::trim_start);
+    // The markers that are words, or that could also begin a string.
+    static OTHER_MARKER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)^\s*(?:(?:dnl|@?rem|c|'|\.\.|::)\s|"""|''')\s*"#)
+            .expect("the pattern is fixed")
+    });
+    let may_have_one = body.starts_with(['d', 'D', 'r', 'R', 'c', 'C', '\'', '"', '.', ':']);
+    let other = may_have_one.then(|| OTHER_MARKER.find(line)).flatten();
+    let body = other.map_or(body, |marker| &line[marker.end()..]);
     let marker = &line[..line.len() - body.len()];
     let body = body.trim_end();
-    let closed = [("/*", "*/"), ("<!--", "-->"), ("(*", "*)")]
-        .into_iter()
-        .find_map(|(open, close)| body.strip_suffix(close).filter(|_| marker.contains(open)));
+    let closed = [
+        ("/*", "*/"),
+        ("<!--", "-->"),
+        ("(*", "*)"),
+        ("\"\"\"", "\"\"\""),
+        ("'''", "'''"),
+    ]
+    .into_iter()
+    .find_map(|(open, close)| body.strip_suffix(close).filter(|_| marker.contains(open)));
     closed.map_or(body, str::trim_end)
 }
 
@@ -59,12 +70,8 @@ struct Directive<'a> {
 
 impl Directive<'_> {
     fn place(&self, path: &Path, span: Range<usize>) -> Place {
-        let piece = self
-            .pieces
-            .iter()
-            .rfind(|piece| piece.3 <= span.start)
-            .unwrap_or(&self.pieces[0]);
-        let &(number, text, in_line, in_value) = piece;
+        let after = self.pieces.partition_point(|piece| piece.3 <= span.start);
+        let (number, text, in_line, in_value) = self.pieces[after.saturating_sub(1)];
         let start = in_line + span.start - in_value;
         Place::line(path, number).showing(text, start..start + span.len())
     }
@@ -77,6 +84,17 @@ impl Directive<'_> {
 impl Script {
     /// Reads a test whose line ends are `\n`.
     pub fn parse(path: &Path, source: &str, vocabulary: &Vocabulary) -> Result<Self, Diagnostic> {
+        let (script, unknown) = Self::parse_with_unknown_features(path, source, vocabulary)?;
+        let first = unknown.into_iter().next();
+        first.map_or(Ok(script), |(_, error)| Err(error))
+    }
+
+    /// As [`Script::parse`], but goes on past unknown features. Returns each with its error.
+    pub fn parse_with_unknown_features(
+        path: &Path,
+        source: &str,
+        vocabulary: &Vocabulary,
+    ) -> Result<(Self, Vec<(String, Diagnostic)>), Diagnostic> {
         let directives = scan(path, source, vocabulary)?;
         let mut script = Self::default();
         let mut seen = HashSet::new();
@@ -90,16 +108,23 @@ impl Script {
                 .map_err(|message| directive.error(path, message))?;
         }
         // Conditions come last, since they may name the values of a later MATRIX.
-        let mut of_matrix = None;
+        script.settings = script.matrix.features().into_iter().collect();
+        let mut unknown = Vec::new();
         for directive in &directives {
-            let list = match directive.keyword {
-                "REQUIRES" => &mut script.requires,
-                "UNSUPPORTED" => &mut script.unsupported,
-                "XFAIL" => &mut script.xfail,
+            let list: fn(&mut Self) -> &mut Vec<Condition> = match directive.keyword {
+                "REQUIRES" => |script| &mut script.requires,
+                "UNSUPPORTED" => |script| &mut script.unsupported,
+                "XFAIL" => |script| &mut script.xfail,
                 _ => continue,
             };
-            let also = of_matrix.get_or_insert_with(|| script.matrix.features());
-            list.extend(conditions(directive, path, vocabulary, also)?);
+            let conditions = conditions(directive, path, |name, place| {
+                // Each error costs a search for the right spelling.
+                if unknown.len() < MOST_UNKNOWN_FEATURES {
+                    let error = script.check_feature(name, vocabulary).err();
+                    unknown.extend(error.map(|error| (name.to_owned(), error.at(place()))));
+                }
+            })?;
+            list(&mut script).extend(conditions);
         }
         if !script.lines.iter().any(|line| line.kind == LineKind::Run) {
             let error = Diagnostic::new("the test has no RUN line").at(Place::file(path));
@@ -110,7 +135,7 @@ impl Script {
                 "a directive starts its line, after any comment marker"
             }));
         }
-        Ok(script)
+        Ok((script, unknown))
     }
 
     fn add(&mut self, directive: &Directive) -> Result<(), String> {
@@ -199,19 +224,15 @@ fn scan<'a>(
         directive.value.extend(goes_on.then_some(' '));
     }
     // A word that a command names is a FileCheck prefix or the like.
-    let commands = || {
-        directives
-            .iter()
-            .filter(|directive| matches!(directive.keyword, "RUN" | "DEFINE" | "MATRIX"))
-    };
+    let commands = directives
+        .iter()
+        .filter(|_| !suspects.is_empty())
+        .filter(|directive| matches!(directive.keyword, "RUN" | "DEFINE" | "MATRIX"));
+    let named: HashSet<_> = commands
+        .flat_map(|command| command.value.split([' ', '=', ',', '"', '\'']))
+        .collect();
     let is_prefix = |word: &str| {
-        let names = |command: &Directive| {
-            command
-                .value
-                .split([' ', '=', ',', '"', '\''])
-                .any(|part| part == word)
-        };
-        !KEYWORDS.contains(&word) && word == word.to_uppercase() && commands().any(names)
+        !KEYWORDS.contains(&word) && word == word.to_uppercase() && named.contains(word)
     };
     if let Some((number, line, miss)) = suspects
         .into_iter()
@@ -234,11 +255,11 @@ fn scan<'a>(
     }
 }
 
+/// Calls `check` with each feature that is named, and the way to its place.
 fn conditions(
     directive: &Directive,
     path: &Path,
-    vocabulary: &Vocabulary,
-    of_matrix: &[String],
+    mut check: impl FnMut(&str, &dyn Fn() -> Place),
 ) -> Result<Vec<Condition>, Diagnostic> {
     let mut conditions = Vec::new();
     for item in directive
@@ -261,9 +282,7 @@ fn conditions(
                 .map_err(|error| Diagnostic::new(error.message).at(place(error.span)))?,
         };
         for (name, span) in expression.features() {
-            vocabulary
-                .check(name, of_matrix)
-                .map_err(|error| error.at(place(span)))?;
+            check(name, &|| place(span.clone()));
         }
         conditions.push(Condition {
             expression,
@@ -369,6 +388,17 @@ mod tests {
             .map(|line| (line.number(), line.text.as_str()))
             .collect();
         assert_eq!(lines, [(1, "a b"), (4, "c")]);
+    }
+
+    #[test]
+    fn a_directive_is_obeyed_after_any_languages_comment_marker() {
+        for marker in [
+            "'", "\"\"\"", "@REM", "rem", "c", "C", "dnl\t", "..", "::", "--", "{-",
+        ] {
+            let script = parse(&format!("{marker} RUN: a\n\"\"\"RUN: b\"\"\"")).unwrap();
+            let commands = Vec::from_iter(script.lines.iter().map(|line| &line.text));
+            assert_eq!(commands, ["a", "b"], "{marker}");
+        }
     }
 
     #[test]

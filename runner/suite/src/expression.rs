@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use harness_model::{Comparison, DeviceFacts, Doubt, Truth, Version, VersionKind, case_settings};
 use regex::Regex;
+use regex_syntax::hir::literal::Extractor;
 
 use crate::Vocabulary;
 
@@ -25,11 +26,19 @@ pub enum Expression {
     /// A name, and where it stands in the parsed text.
     Feature(String, Range<usize>),
     /// Holds if any feature matches.
-    Pattern(Regex),
+    Pattern(FeaturePattern),
     Compare(VersionKind, Comparison, Version),
     Not(Box<Expression>),
     All(Vec<Expression>),
     Any(Vec<Expression>),
+}
+
+/// A name with `{{regex}}` in it.
+#[derive(Clone, Debug)]
+pub struct FeaturePattern {
+    regex: Regex,
+    /// The texts with which a match may begin; none if it may begin with anything.
+    starts: Vec<String>,
 }
 
 /// What a condition is asked about.
@@ -68,15 +77,16 @@ impl Expression {
                 {
                     return Truth::True;
                 }
-                scope.device.map_or(Truth::False, |device| device.has(name))
+                // That a device has a feature is in doubt if this one did not report it.
+                let own = name.strip_prefix("any-device-is-").unwrap_or(name);
+                scope.device.map_or(Truth::False, |device| device.has(own))
             }
-            Self::Pattern(pattern) => {
-                let of_device = scope.device.into_iter().flat_map(|device| &device.features);
-                let features = scope.features.iter().chain(of_device).map(String::as_str);
-                features
-                    .chain(case_settings(scope.case))
-                    .any(|name| pattern.is_match(name))
-                    .into()
+            Self::Pattern(FeaturePattern { regex, starts }) => {
+                let fits = |name: &str| regex.is_match(name);
+                let of_run = scope.features.iter().map(String::as_str);
+                let of_device = scope.device.map(|device| device.has_any(fits, starts));
+                Truth::from(of_run.chain(case_settings(scope.case)).any(fits))
+                    .or(of_device.unwrap_or(Truth::False))
             }
             Self::Compare(kind, comparison, wanted) => {
                 let version = scope.device.and_then(|device| device.versions.get(*kind));
@@ -283,15 +293,19 @@ fn pattern(mut name: &str) -> Result<Expression, String> {
         name = after;
     }
     pattern += &format!("{}$", regex::escape(name));
-    Regex::new(&pattern)
-        .map(Expression::Pattern)
-        .map_err(|error| {
-            let error = error.to_string();
-            format!(
-                "bad regular expression: {}",
-                error.lines().last().unwrap_or_default()
-            )
-        })
+    let refuse = |error: String| {
+        let cause = error.lines().last().unwrap_or_default();
+        format!("bad regular expression: {cause}")
+    };
+    let regex = Regex::new(&pattern).map_err(|error| refuse(error.to_string()))?;
+    let tree = regex_syntax::parse(&pattern).map_err(|error| refuse(error.to_string()))?;
+    let starts = Extractor::new().extract(&tree);
+    let starts = starts.literals().unwrap_or_default().iter();
+    let starts = starts.map(|start| String::from_utf8_lossy(start.as_bytes()).into_owned());
+    Ok(Expression::Pattern(FeaturePattern {
+        regex,
+        starts: starts.collect(),
+    }))
 }
 
 #[cfg(test)]
@@ -361,6 +375,30 @@ mod tests {
                     },
                 )
             })
+    }
+
+    #[test]
+    fn a_pattern_over_features_that_nobody_reported_is_unknown() {
+        let facts = DeviceFacts::of(&Device::new(
+            "level_zero:0".parse().unwrap(),
+            DeviceType::Gpu,
+        ));
+        let scope = Scope {
+            features: &BTreeSet::new(),
+            device: Some(&facts),
+            case: None,
+        };
+        let truth = |text| Expression::parse(text).unwrap().evaluate(scope);
+        for text in [
+            "arch-intel_gpu_{{.*}}",
+            "{{arch-.*}}",
+            "aspect-fp{{16|64}}",
+            "sg-32 || any-device-is-arch-intel_gpu_pvc",
+        ] {
+            assert!(matches!(truth(text), Truth::Unknown(_)), "{text}");
+        }
+        assert_eq!(truth("arch-gfx{{.*}} || {{.*}}-windows"), Truth::False);
+        assert_eq!(truth("vendor-{{amd|intel}}"), Truth::True);
     }
 
     proptest! {

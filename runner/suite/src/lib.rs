@@ -13,7 +13,7 @@ mod vocabulary;
 pub use config::{CONFIG, Requirement, Suite, time_limit};
 pub use discovery::{Discovery, Found, TestFile, discover, has_lit_config};
 pub use expression::{Expression, Scope, SyntaxError};
-pub use near_miss::misspelt_lit_directive;
+pub use near_miss::{Miss, doubtful_directive, dropped_by_lit};
 pub use script::{Condition, Devices, Line, LineKind, Matrix, Script};
 pub use substitution::{Context, DeviceWords, Expanded, expand};
 pub use toml_file::{FILE_LIMIT, TomlFile};

@@ -3,8 +3,10 @@
 //! a keyword, the more its value must look like that keyword's.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use harness_model::Diagnostic;
+use regex::Regex;
 
 use crate::directives::{KEYWORDS, body};
 use crate::{Expression, Vocabulary};
@@ -23,7 +25,7 @@ const OTHER_WORDS: [&str; 8] = [
 const COMMANDS: &str = "true false not echo env sh bash cat diff grep cd mkdir rm touch test exit \
     sleep printf python python3 FileCheck harness";
 
-pub(crate) struct Miss {
+pub struct Miss {
     /// The word, in its line.
     pub span: Range<usize>,
     pub error: Diagnostic,
@@ -31,16 +33,46 @@ pub(crate) struct Miss {
 
 /// `line` is no directive; is it nearly one?
 pub(crate) fn find(line: &str, vocabulary: &Vocabulary) -> Option<Miss> {
-    misspelt(line, &KEYWORDS, vocabulary).or_else(|| after_code(line))
+    let buried = || Buried::find(line).filter(|buried| buried.is_surely_meant(vocabulary));
+    misspelt_anywhere(line, &KEYWORDS, vocabulary).or_else(|| Some(buried()?.miss()))
 }
 
-/// The same for a suite with lit's configs, which has none of our own directives: the word's place
-/// in the line, and the error.
-pub fn misspelt_lit_directive(
-    line: &str,
-    vocabulary: &Vocabulary,
-) -> Option<(Range<usize>, Diagnostic)> {
-    misspelt(line, &KEYWORDS[..7], vocabulary).map(|miss| (miss.span, miss.error))
+/// A directive that lit would obey, and that is too much like prose for a run to refuse it.
+pub fn doubtful_directive(line: &str) -> Option<Miss> {
+    let is_directive = |keyword: &&str| body(line).starts_with(&format!("{keyword}:"));
+    let buried = Buried::find(line).filter(|_| !KEYWORDS.iter().any(is_directive))?;
+    let is_sentence = buried.value.ends_with('.') || buried.value.starts_with("line");
+    let is_check = buried.lead.contains("CHECK") || buried.lead.contains("COM:");
+    (KEYWORDS[..4].contains(&buried.keyword) && !is_sentence && !is_check).then(|| buried.miss())
+}
+
+/// For a line in which lit finds no directive: a misspelt one, or one that only our suites have.
+pub fn dropped_by_lit(line: &str, vocabulary: &Vocabulary) -> Option<Miss> {
+    let (of_lit, ours) = KEYWORDS.split_at(7);
+    misspelt_anywhere(line, of_lit, vocabulary).or_else(|| {
+        let body = body(line);
+        let (keyword, value) = body.split_once(':')?;
+        let start = body.as_ptr() as usize - line.as_ptr() as usize;
+        (ours.contains(&keyword) && value_fits(keyword, value.trim(), vocabulary)).then(|| Miss {
+            span: start..start + keyword.len(),
+            error: Diagnostic::new(format!("lit ignores `{keyword}:`"))
+                .hint("it is a directive only in a suite with a harness.toml"),
+        })
+    })
+}
+
+/// At the start of the line, or of a comment after code.
+fn misspelt_anywhere(line: &str, keywords: &[&str], vocabulary: &Vocabulary) -> Option<Miss> {
+    misspelt(line, keywords, vocabulary).or_else(|| {
+        let at = line.find(" // ").or_else(|| line.find(" # "))?;
+        let is_code = !is_comment(&line[..at]) && !is_quoted(line, at);
+        let miss = misspelt(&line[at..], keywords, vocabulary).filter(|_| is_code)?;
+        let span = at + miss.span.start..at + miss.span.end;
+        // A remark on code may well begin with `Timeout:`. An exact keyword is another mistake.
+        let word = &line[span.clone()];
+        let is_exact = keywords.contains(&word) && line[span.end..].starts_with(':');
+        (word == word.to_uppercase() && !is_exact).then_some(Miss { span, ..miss })
+    })
 }
 
 fn misspelt(line: &str, keywords: &[&str], vocabulary: &Vocabulary) -> Option<Miss> {
@@ -111,28 +143,83 @@ fn value_fits(keyword: &str, value: &str, vocabulary: &Vocabulary) -> bool {
     }
 }
 
-/// `int main() {} // RUN: …`, which lit would obey.
-fn after_code(line: &str) -> Option<Miss> {
-    let is_lone =
-        |&(at, _): &(usize, &str)| !line[..at].ends_with(':') && !line[at..].starts_with("::");
-    let before = &line[..line.match_indices(':').find(is_lone)?.0];
-    let keyword = KEYWORDS[..4]
-        .iter()
-        .find(|keyword| before.ends_with(**keyword))?;
-    let start = before.len() - keyword.len();
-    let lead = before[..start].trim_end();
-    let code = ["//", "#", "/*"]
-        .iter()
-        .find_map(|marker| lead.strip_suffix(marker));
-    let in_comment = body(line).as_ptr() != line.trim_start().as_ptr();
-    let is_numbered = !lead.contains(char::is_alphabetic);
-    (!lead.contains(['"', '\'', '`']) && (is_numbered || code.is_some() && !in_comment)).then(
-        || Miss {
-            span: start..before.len(),
-            error: Diagnostic::new(format!("`{keyword}:` follows other text"))
-                .hint("a directive starts its line"),
-        },
-    )
+/// A keyword that does not start its line, as in `int main() {} // RUN: …`. lit would obey it.
+struct Buried<'a> {
+    lead: &'a str,
+    keyword: &'a str,
+    value: &'a str,
+}
+
+impl<'a> Buried<'a> {
+    /// The first that is a word of its own, outside any string.
+    fn find(line: &'a str) -> Option<Self> {
+        static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern = format!(
+                r"(?:^|[^A-Za-z0-9_-]|--)({}):(?:[^:]|$)",
+                KEYWORDS.join("|")
+            );
+            Regex::new(&pattern).expect("the pattern is fixed")
+        });
+        let found = line.contains(':').then(|| KEYWORD.captures_iter(line))?;
+        let mut words = found.filter_map(|found| found.get(1));
+        let word = words.find(|word| !is_quoted(line, word.start()))?;
+        Some(Self {
+            lead: &line[..word.start()],
+            keyword: word.as_str(),
+            value: line[word.end() + 1..].trim(),
+        })
+    }
+
+    fn is_surely_meant(&self, vocabulary: &Vocabulary) -> bool {
+        let lead = self.lead.trim_end();
+        let follows_marker = lead.ends_with(['/', '#', '*', ';', '!', '%']) || lead.ends_with("--");
+        let is_numbered = !lead.contains(char::is_alphabetic);
+        let fits = value_fits(
+            self.keyword,
+            self.value.trim_end_matches("*/").trim(),
+            vocabulary,
+        );
+        // `TIMEOUT:` and `DEVICES:` are also labels in code, and words in remarks.
+        let is_plain = KEYWORDS[..4].contains(&self.keyword);
+        if is_comment(lead) || is_numbered {
+            is_numbered && (is_plain || fits)
+        } else {
+            follows_marker && (is_plain || fits) || is_plain && fits && !lead.contains("CHECK")
+        }
+    }
+
+    fn miss(&self) -> Miss {
+        Miss {
+            span: self.lead.len()..self.lead.len() + self.keyword.len(),
+            error: Diagnostic::new(format!("`{}:` follows other text", self.keyword))
+                .hint("a directive starts its line, after the comment marker"),
+        }
+    }
+}
+
+/// Whether all of this beginning of a line lies in one comment. `#include` and `*p = 1` do not.
+fn is_comment(lead: &str) -> bool {
+    static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^\s*(?://|;|/\*|(?:[#*!%]+|--|dnl|REM)(?:\s|$))")
+            .expect("the pattern is fixed")
+    });
+    static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^\s*#\s+(?:include\s*[<\x22]|(?:define|pragma|undef|ifn?def|endif)\b)")
+            .expect("the pattern is fixed")
+    });
+    COMMENT.is_match(lead) && !DIRECTIVE.is_match(lead) && !lead.contains("*/")
+}
+
+/// Whether byte `at` lies between quotes that open and close on this line.
+fn is_quoted(line: &str, at: usize) -> bool {
+    static STRING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|`[^`]*`|(?-u:\B)[rbf]?'(?:[^'\\]|\\.)*'"#)
+            .expect("the pattern is fixed")
+    });
+    let mut strings = STRING
+        .find_iter(line)
+        .take_while(|string| string.start() < at);
+    strings.any(|string| at < string.end())
 }
 
 #[cfg(test)]
@@ -160,6 +247,17 @@ mod tests {
             "# 2. RUN: false",
             "int a; // RUN: false",
             "sycl::queue q; // RUN: false",
+            "#include <a.h> // RUN: make",
+            "#  define N 4 // XFAIL: gpu",
+            "*p = 'x'; /* RUN: make */",
+            "puts(\"a: b\"); // REQUIRES: gpu",
+            "/* one */ f(); // RUN: make",
+            "%1 = add i32 1, 2 ; RUN: make",
+            "x = 1 -- UNSUPPORTED: cuda",
+            "private: // DEVICES: 2",
+            "int a; // REQUIRE: gpu",
+            "REMARK RUN: false",
+            "> RUN: make",
         ] {
             assert!(is_miss(line), "{line}");
         }
@@ -181,8 +279,30 @@ mod tests {
             "Device::get();",
             "# Matrix: A = B * C",
             "# Runs: 3",
+            "print('# RUN: x')",
+            "// CHECK: // RUN: x",
+            "case TIMEOUT: return 1;",
+            "wait(n); // Timeout: 30",
+            "The RUN: lines follow.",
         ] {
             assert!(!is_miss(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn what_a_run_lets_pass_is_left_to_lint() {
+        for line in ["// TODO RUN: make", "// off // XFAIL: gpu", "BTW RUN: make"] {
+            assert!(
+                !is_miss(line) && doubtful_directive(line).is_some(),
+                "{line}"
+            );
+        }
+        for line in [
+            "// RUN: echo RUN: x",
+            "# See the RUN: line below",
+            "// COM: RUN: x",
+        ] {
+            assert!(doubtful_directive(line).is_none(), "{line}");
         }
     }
 }

@@ -1,11 +1,12 @@
 //! A test file's directives, once read.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
-use harness_model::Place;
+use harness_model::{Diagnostic, Place};
 
-use crate::Expression;
+use crate::{Expression, Vocabulary};
 
 #[derive(Debug, Default)]
 pub struct Script {
@@ -15,11 +16,23 @@ pub struct Script {
     pub unsupported: Vec<Condition>,
     pub xfail: Vec<Condition>,
     pub matrix: Matrix,
+    /// The features `name=value` of the matrix's cases.
+    pub settings: HashSet<String>,
     pub devices: Devices,
     pub exclusive: bool,
     /// Zero is no limit.
     pub timeout: Option<Duration>,
     pub retries: u32,
+}
+
+impl Script {
+    /// The error for a feature that is neither known nor a setting of one of its cases.
+    pub(crate) fn check_feature(&self, name: &str, known: &Vocabulary) -> Result<(), Diagnostic> {
+        if known.knows(name) || self.settings.contains(name) {
+            return Ok(());
+        }
+        known.check(name, &self.matrix.features())
+    }
 }
 
 /// A directive of the script, with its continuation lines joined.

@@ -8,7 +8,7 @@
 //! are quoted to fit where they stand, so that one with spaces stays one word.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use harness_model::{Diagnostic, Truth, case_settings, text};
@@ -73,7 +73,7 @@ pub fn expand(script: &Script, context: &Context) -> Result<Vec<Expanded>, Diagn
     let mut expander = Expander {
         script,
         context,
-        defined: Vec::new(),
+        defined: HashMap::new(),
         out: Expanded::default(),
         work: 0,
         doubt: None,
@@ -103,7 +103,7 @@ pub fn expand(script: &Script, context: &Context) -> Result<Vec<Expanded>, Diagn
                 problem.map_or(Ok(()), |problem| {
                     Err(located(fault(format!("`{name}` {problem}"), name)))
                 })?;
-                expander.defined.push((name, &line.text));
+                expander.defined.insert(name, &line.text);
             }
         }
     }
@@ -120,7 +120,7 @@ fn fault(message: impl Into<String>, part: &str) -> Fault {
 struct Expander<'a> {
     script: &'a Script,
     context: &'a Context<'a>,
-    defined: Vec<(&'a str, &'a str)>,
+    defined: HashMap<&'a str, &'a str>,
     out: Expanded,
     work: usize,
     doubt: Option<Fault>,
@@ -196,11 +196,12 @@ impl<'a> Expander<'a> {
     }
 
     fn named<'t>(&self, text: &'t str) -> Option<(&'a str, &'t str)> {
-        let defined = self
-            .defined
-            .iter()
-            .rev()
-            .find_map(|(name, value)| Some((*value, text.strip_prefix(name)?)));
+        let braced = text
+            .starts_with("%{")
+            .then(|| text.split_inclusive('}').next());
+        let defined = braced
+            .flatten()
+            .and_then(|name| Some((*self.defined.get(name)?, &text[name.len()..])));
         let of_case = || {
             let (name, rest) = text.strip_prefix("%{")?.split_once('}')?;
             let mut settings = case_settings(self.context.scope.case);
@@ -289,14 +290,9 @@ impl<'a> Expander<'a> {
         let condition = condition.trim();
         let expression =
             Expression::parse(condition).map_err(|error| fault(error.message, condition))?;
-        for (name, _) in expression
-            .features()
-            .filter(|(name, _)| !self.context.vocabulary.knows(name))
-        {
-            self.context
-                .vocabulary
-                .check(name, &self.script.matrix.features())
-                .map_err(|error| (error, name.into()))?;
+        for (name, _) in expression.features() {
+            let checked = self.script.check_feature(name, self.context.vocabulary);
+            checked.map_err(|error| (error, name.into()))?;
         }
         self.out.asks_about_device |= expression.asks_about_device(self.context.vocabulary);
         let truth = expression.evaluate(self.context.scope);
@@ -338,7 +334,7 @@ impl<'a> Expander<'a> {
             .map(|(name, _)| format!("%{{{name}}}"))
             .collect();
         let known = (DEVICE_NAMES.into_iter().chain(OTHER_NAMES))
-            .chain(self.defined.iter().map(|(name, _)| *name))
+            .chain(self.defined.keys().copied())
             .chain(
                 self.context
                     .substitutions

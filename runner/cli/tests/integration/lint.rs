@@ -129,3 +129,100 @@ fn what_was_not_read_in_a_lit_suite_is_not_called_clean() {
         .exits(1)
         .says("expired on 2020-01-01");
 }
+
+#[test]
+fn an_unknown_feature_is_one_finding_which_can_be_accepted() {
+    let needs = "# RUN: true\n# REQUIRES: warp-drive";
+    let project = suite(&[
+        ("a", needs),
+        ("b", needs),
+        ("c,d", "# RUN: true\n# TODO RUN: make"),
+    ]);
+    project
+        .harness("lint s --json found.json --github")
+        .exits(1)
+        .says("file=s/a.test,line=2,col=13::unknown feature `warp-drive`, here and in 1 other place%0A")
+        .says("file=s/c%2Cd.test,line=2")
+        .says("2 findings in 3 tests");
+    let found = project.json("found.json");
+    assert_eq!(found["findings"][0]["also"][0]["file"], "s/b.test");
+    project.harness("lint s --json found.json").exits(1);
+
+    project.write("ci/accepted.txt", "# Ours.");
+    project
+        .harness("lint s --accepted ci/accepted.txt --accept")
+        .exits(0);
+    assert_eq!(
+        std::fs::read_to_string(project.path("ci/accepted.txt")).unwrap(),
+        "# Ours.\n../s/c,d.test: `RUN:` follows other text\nunknown feature `warp-drive`\n"
+    );
+    project.write("s/c,d.test", "\n\n# RUN: true\n# TODO RUN: make");
+    let mut inside = project.command(["lint", ".", "--accepted", "../ci/accepted.txt"]);
+    Ran::of(inside.current_dir(project.path("s")))
+        .exits(0)
+        .says("(2 more accepted)");
+    project.write("s/e.test", "# RUN: true\n# TODO RUN: make");
+    project
+        .harness("lint s --accepted ci/accepted.txt")
+        .exits(1)
+        .says("s/e.test:2");
+}
+
+#[test]
+fn a_misspelt_case_in_a_rule_is_a_finding() {
+    let project = suite(&[
+        ("a", "# MATRIX: src = plain, host\n# RUN: true"),
+        ("b", "# RUN: true"),
+    ]);
+    let lint = |when: &str| {
+        project.write(
+            "known/a.toml",
+            format!("[[expect]]\ntests = ['*']\nwhen = '{when}'\nreason = 'r'"),
+        );
+        project.harness("lint s --expectations known")
+    };
+    lint("src=plain && !src=host").exits(0);
+    lint("src=plian").exits(1).says("did you mean `src=plain`");
+    lint("scr=plain").exits(1).says("did you mean `src=plain`");
+    lint("src=unified")
+        .exits(1)
+        .says("they have src=host, src=plain");
+}
+
+#[test]
+fn what_lit_drops_or_obeys_in_silence_is_a_finding() {
+    let Some((project, lint)) = lit_suite() else {
+        return;
+    };
+    for line in [
+        "int a; // REQUIRE: level_zero",
+        "' XFAIL : *",
+        "// DEVICES: 2",
+        "// FIXME-UNSUPPORTED: level_zero",
+    ] {
+        project.write("s/a.test", format!("// RUN: true\n{line}"));
+        lint(&project, "s").exits(1).says("s/a.test:2");
+    }
+}
+
+#[test]
+fn the_end_to_end_format_of_sycl_is_read() {
+    let Some((project, lint)) = lit_suite() else {
+        return;
+    };
+    let config = "import lit.formats\nclass SYCLEndToEndTest(lit.formats.ShTest):\n  \
+        def execute(self, test, lit_config): raise NotImplementedError\n\
+        config.name = 's'\nconfig.suffixes = ['.test']\nconfig.test_format = SYCLEndToEndTest()\n";
+    let healthy = "// REQUIRES: gpu, aspect-fp64 || sg-32\n// REQUIRES-INTEL-DRIVER: lin: 30000\n\
+        // RUN: %{build}\n// RUN-IF: hip, %{run} a | FileCheck %s --check-prefix=HIP\n// HIP: a";
+    project
+        .write("s/lit.cfg.py", config)
+        .write("s/healthy.test", healthy)
+        .write("s/slip.test", "// RUN: true\n// UNSUPPORTED: level-zero")
+        .write(
+            "s/idle.test",
+            "// RUN: true\n// REQUIRES: cuda\n// XFAIL: hip",
+        );
+    let ran = lint(&project, "s").exits(1).says("2 findings in 3 tests");
+    ran.says("s/slip.test:2").says("s/idle.test:3");
+}

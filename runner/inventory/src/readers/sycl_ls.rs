@@ -317,13 +317,15 @@ fn describe_from_block(device: &mut Device, platform: &Block, block: &Block) {
     }
 }
 
-/// HIP gives the architecture as a device's version, and CUDA the compute capability.
+/// HIP gives the architecture as a device's version or, before 2023, as its name. CUDA gives the compute capability.
 fn set_arch_from_version(device: &mut Device, version: &str) {
     static AMD: LazyLock<Regex> =
         LazyLock::new(|| pattern("^gfx(?:[6-9]|1[0-9])[0-9][0-9a-f](?::|$)"));
     static NVIDIA: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[1-9][0-9]?\.[0-9]$"));
     if AMD.is_match(version) {
         device.arch = version.to_owned();
+    } else if AMD.is_match(&device.name) {
+        device.arch.clone_from(&device.name);
     } else if device.id.backend == "cuda" && NVIDIA.is_match(version) {
         device.arch = format!("sm_{}", version.replace('.', ""));
     }
