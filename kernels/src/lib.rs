@@ -13,12 +13,22 @@
 //! and [`Session`] load a vendor's library, so they belong in a child.
 
 mod probe;
+mod reproducer;
 mod session;
 
 pub use harness_backend::{self as backend, Api, DeviceType, Error, Identity};
-pub use harness_check::{self as check, Status, check_command};
+pub use harness_check::{self as check, Status};
 pub use harness_fault as fault;
-pub use harness_launch::launch_command;
 pub use harness_source as source;
 pub use probe::probe;
 pub use session::Session;
+
+/// `harness check` with a subcommand for each check, for help and manual pages.
+pub fn check_command() -> clap::Command {
+    harness_check::check_command().arg(reproducer::option())
+}
+
+/// `harness launch`, for the same.
+pub fn launch_command() -> clap::Command {
+    harness_launch::launch_command().arg(reproducer::option())
+}

@@ -6,11 +6,15 @@ use harness_backend::{Api, Result};
 use harness_check::{Failure, Fixture, Parsers, Status};
 use harness_launch::Launcher;
 
+use crate::reproducer::Reproducer;
+
 /// A driver with its contexts, queues, kernels and memory, each made on first use and then kept.
 pub struct Session {
     launcher: Launcher,
     fixture: Fixture,
     parsers: Parsers,
+    api: Api,
+    plants: Vec<String>,
 }
 
 impl Session {
@@ -21,6 +25,8 @@ impl Session {
             launcher: Launcher::new(api),
             fixture: Fixture::new(harness_fault::open(api, plant)?.into()),
             parsers: Parsers::default(),
+            api,
+            plants: plant.into(),
         })
     }
 
@@ -34,17 +40,19 @@ impl Session {
         out: &mut dyn Write,
         err: &mut dyn Write,
     ) -> Status {
-        let result = match self.parsers.parse(args) {
-            Ok(check) => self
-                .fixture
-                .select(devices)
-                .and_then(|()| check.run(&mut self.fixture))
+        let result = self.serve("check", devices, args, Self::run_check);
+        conclude(result, out, err)
+    }
+
+    fn run_check(&mut self, args: &[String]) -> Result<String, Failure> {
+        match self.parsers.parse(args) {
+            Ok(check) => check
+                .run(&mut self.fixture)
                 // An error that comes late belongs to this check, and not to the next.
                 .and_then(|verified| self.fixture.finish().map(|()| verified)),
             Err(error) if error.use_stderr() => Err(Failure::Usage(error.to_string())),
             Err(help) => Ok(help.to_string()),
-        };
-        conclude(result, out, err)
+        }
     }
 
     /// Runs `harness launch` on the first of `devices`, and ends as [`Self::check`] does.
@@ -55,9 +63,33 @@ impl Session {
         out: &mut dyn Write,
         err: &mut dyn Write,
     ) -> Status {
-        let selected = self.fixture.select(devices);
-        let result = selected.and_then(|()| self.launcher.run(&mut self.fixture, args, out));
+        let launch = |it: &mut Self, args: &[String]| it.launcher.run(&mut it.fixture, args, out);
+        let result = self.serve("launch", devices, args, launch);
         conclude(result, out, err)
+    }
+
+    /// Has `run` carry out a command on `devices`. One with `--reproducer` gets a session of its own,
+    /// since the program must make everything that it uses.
+    fn serve(
+        &mut self,
+        verb: &str,
+        devices: &[usize],
+        args: &[String],
+        run: impl FnOnce(&mut Self, &[String]) -> Result<String, Failure>,
+    ) -> Result<String, Failure> {
+        self.fixture.select(devices)?;
+        let Some(reproducer) = Reproducer::among(args) else {
+            return run(self, args);
+        };
+        reproducer.start(self.api, verb, &self.plants)?;
+        let mut session = Self::new(self.api, &self.plants).map_err(Failure::from);
+        let result = match &mut session {
+            Ok(session) => (session.fixture.select(devices))
+                .and_then(|()| Reproducer::name_device(&session.fixture))
+                .and_then(|()| run(session, &reproducer.args)),
+            Err(failure) => Err(Failure::Wrong(failure.text().into())),
+        };
+        reproducer.finish(result)
     }
 }
 

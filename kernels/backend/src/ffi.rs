@@ -173,16 +173,21 @@ macro_rules! declare {
                 let name = stringify!($checked);
                 let function = self.$checked.ok_or($crate::Error::MissingSymbol(name))?;
                 // SAFETY: the caller keeps the C function's contract.
-                status(name, unsafe { function($($arg),*) })
+                status(name, unsafe { $crate::ffi::traced!(name, function($($arg),*)) })
             })*
 
             $(pub unsafe fn $plain(&self, $($parameter: $type),*) -> $crate::Result<$returns> {
                 let name = stringify!($plain);
                 let function = self.$plain.ok_or($crate::Error::MissingSymbol(name))?;
                 // SAFETY: the caller keeps the C function's contract.
-                Ok(unsafe { function($($parameter),*) })
+                Ok(unsafe { $crate::ffi::traced!(name, function($($parameter),*)) })
             })*
         }
+
+        static DECLARED: $crate::trace::Declared = $crate::trace::Declared {
+            all: DECLARATIONS,
+            constant_types: &[$(stringify!($constant_type),)*],
+        };
 
         pub const DECLARATIONS: $crate::ffi::Declarations =
             $crate::ffi::Declarations {
@@ -217,3 +222,20 @@ macro_rules! declare {
     };
 }
 pub(crate) use declare;
+
+/// Calls a function of the module's table, and records the call if a reproducer is being written.
+macro_rules! traced {
+    ($name:ident, $function:ident($($arg:ident),*)) => {{
+        use $crate::trace::{Call, bits, is_on};
+        let call = match is_on() {
+            true => Call::begin(&DECLARED, $name, &[$((stringify!($arg), bits(&$arg))),*]),
+            false => None,
+        };
+        let returned = $function($($arg),*);
+        if let Some(call) = call {
+            call.end(bits(&returned));
+        }
+        returned
+    }};
+}
+pub(crate) use traced;

@@ -177,6 +177,7 @@ impl Queue {
     pub(super) fn stage(&self, bytes: &[u8]) -> *const u8 {
         let copy = bytes.to_vec();
         let address = copy.as_ptr();
+        crate::trace::host_memory(&copy);
         self.keep(copy);
         address
     }

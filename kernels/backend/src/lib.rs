@@ -24,6 +24,7 @@ pub mod ffi;
 pub mod grid;
 mod handle;
 mod memory;
+pub mod trace;
 
 pub mod cuda;
 pub mod hip;

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::device::named;
 use super::handle::downcast;
 use super::{Address, Backend, Context, Error, Pitched, Queue, Result};
+use crate::trace;
+
+const HOST_ATOMICS: &str = "the host's own atomic operations";
 
 named! {
     MemoryKind {
@@ -101,6 +104,7 @@ impl Memory {
     /// Memory from the process's heap.
     pub(super) fn plain(context: &Context, device: usize, size: usize) -> Result<Self> {
         let block = PlainMemory::new(size)?;
+        trace::plain_memory(block.address(), size);
         // SAFETY: the block owns `size` bytes at its address.
         Ok(unsafe {
             Self::new(
@@ -206,17 +210,20 @@ impl<'a> HostView<'a> {
 
     pub fn read(self, offset: usize, bytes: &mut [u8]) {
         let from = self.pointer(offset, bytes.len());
+        trace::host_read(from as usize, bytes);
         // SAFETY: the range is inside the allocation, of which no slice exists.
         unsafe { from.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) }
     }
 
     pub fn write(self, offset: usize, bytes: &[u8]) {
         let to = self.pointer(offset, bytes.len());
+        trace::host_write(to as usize, bytes);
         // SAFETY: as in `read`.
         unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
     }
 
     pub fn atomic_u32(self, offset: usize) -> &'a AtomicU32 {
+        trace::cannot_repeat(HOST_ATOMICS);
         let word = self.pointer(offset, 4).cast::<u32>();
         assert!(word.is_aligned());
         // SAFETY: the word is aligned, and inside an allocation that outlives the borrow.
@@ -224,6 +231,7 @@ impl<'a> HostView<'a> {
     }
 
     pub fn atomic_u64(self, offset: usize) -> &'a AtomicU64 {
+        trace::cannot_repeat(HOST_ATOMICS);
         let word = self.pointer(offset, 8).cast::<u64>();
         assert!(word.is_aligned());
         // SAFETY: as in `atomic_u32`.
@@ -260,6 +268,7 @@ pub(super) fn read_directly(
     bytes: &mut [u8],
 ) -> Result<bool> {
     from.require(bytes.len())?;
+    trace::receiver(bytes);
     let Some(view) = from.memory.host_view() else {
         return Ok(false);
     };

@@ -68,6 +68,16 @@ pub enum Failure {
     NotClaimed(String),
 }
 
+impl Failure {
+    pub fn text(&self) -> &str {
+        let (Self::Wrong(text)
+        | Self::Usage(text)
+        | Self::NoSuchDevice(text)
+        | Self::NotClaimed(text)) = self;
+        text
+    }
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let text = error.to_string();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use harness_backend::{Arg, Backend, Command, Kernel, Launch, Memory, MemoryKind, Queue};
+use harness_backend::{Arg, Backend, Command, Kernel, Launch, Memory, MemoryKind, Queue, trace};
 use harness_source::bundled;
 
 use super::{Failure, Fixture};
@@ -39,12 +39,17 @@ impl Numbers {
         Ok(numbers)
     }
 
-    /// Sets the values for every queue to see.
-    pub fn set(&self, values: &[u64]) -> Result<(), Failure> {
+    fn narrow(&self, values: &[u64]) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.memory.size());
         for value in values {
             bytes.extend_from_slice(&value.to_le_bytes()[..self.width]);
         }
+        bytes
+    }
+
+    /// Sets the values for every queue to see.
+    pub fn set(&self, values: &[u64]) -> Result<(), Failure> {
+        let bytes = self.narrow(values);
         self.backend
             .write(&self.queue, &self.memory.at(0), &bytes)?;
         Ok(self.backend.finish(&self.queue)?)
@@ -52,9 +57,21 @@ impl Numbers {
 
     /// Finishes the queue, and gets the values.
     pub fn get(&self) -> Result<Vec<u64>, Failure> {
+        self.get_expecting("", || None)
+    }
+
+    /// As [`Self::get`], and tells a reproducer what the values must be, if that is known.
+    pub fn get_expecting(
+        &self,
+        what: &str,
+        expected: impl FnOnce() -> Option<Vec<u64>>,
+    ) -> Result<Vec<u64>, Failure> {
         let mut bytes = vec![0; self.memory.size()];
         self.backend
             .read(&self.queue, &self.memory.at(0), &mut bytes)?;
+        if let Some(expected) = trace::is_on().then(expected).flatten() {
+            trace::expect(what, &bytes, &self.narrow(&expected));
+        }
         let widen = |number: &[u8]| {
             let mut wide = [0; 8];
             wide[..number.len()].copy_from_slice(number);
@@ -65,7 +82,7 @@ impl Numbers {
 
     /// Fails unless the values are as `expected`. `what` begins the message.
     pub fn verify(&self, expected: &[u64], what: &str) -> Result<(), Failure> {
-        let found = self.get()?;
+        let found = self.get_expecting(what, || Some(expected.into()))?;
         let mut wrong = (0..found.len()).filter(|&at| found[at] != expected[at]);
         let Some(at) = wrong.next() else {
             return Ok(());

@@ -180,6 +180,7 @@ impl Region {
     ) -> Result<Option<String>, Failure> {
         let mut found = vec![0; self.image.len()];
         backend.read(queue, &self.watched.at(0), &mut found)?;
+        harness_backend::trace::expect("the rows with their guards", &found, &self.image);
         Ok((found != self.image).then(|| self.describe(&found)))
     }
 

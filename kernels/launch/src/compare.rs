@@ -5,6 +5,8 @@
 
 use std::fmt::Write;
 
+use harness_backend::trace;
+
 use super::memory::BLANK;
 use super::number::Number;
 use super::plan::Inspection;
@@ -75,6 +77,13 @@ pub fn compare(of: &Inspection, standard: &Standard, found: &[u8]) -> Result<Str
         !of.tolerance.accepts(number, wanted, found)
     });
     let shown: Vec<_> = wrong.by_ref().take(SHOWN).collect();
+    if number.is_floating() {
+        let (size, Tolerance { ulp, abs }) = (number.size(), of.tolerance);
+        let within = trace::Closeness { size, ulp, abs };
+        trace::expect_close(name, found, standard.bytes, within, shown.is_empty());
+    } else {
+        trace::expect(name, found, standard.bytes);
+    }
     if shown.is_empty() {
         return Ok(format!("{name}: {count} of {count} match {origin}{within}"));
     }

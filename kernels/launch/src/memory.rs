@@ -126,6 +126,7 @@ impl<'a> Guarded<'a> {
         for (place, size, start) in before.into_iter().chain([after]) {
             let (wanted, mut found) = (self.guard(size), vec![0; size]);
             backend.read(queue, &place, &mut found)?;
+            harness_backend::trace::expect(&format!("a guard of {name}"), &found, &wanted);
             if found == wanted {
                 continue;
             }

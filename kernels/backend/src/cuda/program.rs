@@ -48,6 +48,8 @@ pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Prog
 /// Loads a cubin, or PTX that ends with NUL.
 fn load(context: &Context, image: &[u8]) -> Result<Object> {
     let mut log = vec![0_u8; 16 << 10];
+    crate::trace::host_memory(image);
+    crate::trace::host_memory(&log);
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
     // SAFETY: there are two options with their values, and the log is as long as is said.
@@ -117,9 +119,9 @@ pub fn launch(Stream { api, stream }: Stream, launch: &Launch) -> Result<()> {
         .pieces(launch)?
     {
         let ([x, y, z], [width, height, depth]) = piece.narrow()?;
-        let window = program
-            .is_portable()
-            .then_some((&raw mut piece.window).cast());
+        let portable = program.is_portable();
+        crate::trace::arguments(portable.then_some(&piece.window), &values);
+        let window = portable.then_some((&raw mut piece.window).cast());
         let mut args: Vec<_> = window
             .into_iter()
             .chain(values.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()))

@@ -34,6 +34,7 @@ pub fn build(hip: &Hip, context: &Context, device: usize, source: &Source) -> Re
     let code = compile_once(&text, (rocm, &target, source.options()), || {
         compile(hip.compiler(), &target, source)
     })?;
+    crate::trace::host_memory(&code);
     // SAFETY: the image is a whole code object.
     let module = hip.own(device, Table::hipModuleUnload, |api, out| unsafe {
         api.hipModuleLoadData(out, code.as_ptr().cast())
@@ -70,11 +71,9 @@ pub fn launch(hip: &Hip, stream: &Owned, launch: &Launch) -> Result<()> {
     let mut values: Vec<_> = launch.args.iter().map(Arg::bytes).collect();
     for mut piece in GridLimits::of(hip, stream.device)?.pieces(launch)? {
         let ([x, y, z], [width, height, depth]) = piece.narrow()?;
-        let window = launch
-            .kernel
-            .program()
-            .is_portable()
-            .then_some((&raw mut piece.window).cast());
+        let portable = launch.kernel.program().is_portable();
+        crate::trace::arguments(portable.then_some(&piece.window), &values);
+        let window = portable.then_some((&raw mut piece.window).cast());
         let mut arguments: Vec<*mut c_void> = window
             .into_iter()
             .chain(values.iter_mut().map(|value| value.as_mut_ptr().cast()))

@@ -362,7 +362,9 @@ impl Device {
 
     pub fn sub_group_sizes(&self) -> Result<Vec<u64>> {
         if self.has("cl_intel_required_subgroup_size") {
-            self.sizes(CL_DEVICE_SUB_GROUP_SIZES_INTEL)
+            let sizes = self.sizes(CL_DEVICE_SUB_GROUP_SIZES_INTEL)?;
+            crate::trace::expect_other_answer("the first sub-group size", 0);
+            Ok(sizes)
         } else if self.has("cl_nv_device_attribute_query") {
             Ok(vec![self.small(CL_DEVICE_WARP_SIZE_NV)?.into()])
         } else {

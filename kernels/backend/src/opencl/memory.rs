@@ -144,7 +144,8 @@ pub fn sub_buffer(buffer: &Memory, origin: usize, size: usize) -> Result<Memory>
     Ok(Memory::within(buffer.at(origin), size, native))
 }
 
-pub fn pointer_info(devices: &[Device], context: &Context, address: usize) -> Result<PointerInfo> {
+pub fn pointer_info(devices: &[Device], context: &Context, of: &Address) -> Result<PointerInfo> {
+    let address = of.address();
     let Object { api, handle, .. } = *context.native();
     let query = |name| {
         // SAFETY: any address may be asked about, and `info` passes a place of the size that it says.
@@ -166,6 +167,10 @@ pub fn pointer_info(devices: &[Device], context: &Context, address: usize) -> Re
     };
     let word = |name| info::<usize>(query(name));
     let owner = word(CL_MEM_ALLOC_DEVICE_INTEL)?;
+    if kind != MemoryKind::Host {
+        let given = devices[of.memory.device()].id;
+        crate::trace::expect_answer("the allocation's device", given as u64);
+    }
     let device = devices
         .iter()
         .position(|device| device.id as usize == owner);

@@ -107,7 +107,7 @@ impl Backend for OpenCl {
     }
 
     fn pointer_info(&self, context: &Context, place: &Address) -> Result<PointerInfo> {
-        memory::pointer_info(&self.devices, context, place.address())
+        memory::pointer_info(&self.devices, context, place)
     }
 
     fn write(&self, queue: &Queue, to: &Address, bytes: &[u8]) -> Result<()> {

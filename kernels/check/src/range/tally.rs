@@ -54,6 +54,25 @@ impl Extent {
         self.items().div_ceil(1 << self.shift)
     }
 
+    /// The marks that a right launch leaves.
+    fn marks(&self) -> Vec<u64> {
+        let mut marks = vec![0; MARKS];
+        let ends = ENDS.min(self.items()) as usize;
+        marks[..ends].fill(1);
+        marks[ENDS as usize..][..ends].fill(1);
+        marks[OUTSIDE] = self.launched.iter().product::<u64>() - self.items();
+        marks
+    }
+
+    /// The buckets as they lie in memory.
+    fn bucket_words(&self) -> Vec<u64> {
+        let mut words = vec![0; BUCKETS * STRIDE];
+        for (words, bucket) in words.chunks_mut(STRIDE).zip(self.buckets()) {
+            words[..2].copy_from_slice(&bucket.map(u64::from));
+        }
+        words
+    }
+
     /// The count and the sum of each bucket, in 32 bits.
     fn buckets(&self) -> Vec<[u32; 2]> {
         let mut buckets = vec![[0u32; 2]; BUCKETS];
@@ -118,21 +137,32 @@ impl Tally {
     }
 
     pub fn is_blank(&self) -> Result<bool, Failure> {
-        Ok([self.marks.get()?, self.buckets.get()?]
-            .iter()
-            .flatten()
-            .all(|&word| word == 0))
+        let get = |numbers: &Numbers, count| {
+            numbers.get_expecting("the blank tally", || Some(vec![0; count]))
+        };
+        Ok([
+            get(&self.marks, MARKS)?,
+            get(&self.buckets, BUCKETS * STRIDE)?,
+        ]
+        .iter()
+        .flatten()
+        .all(|&word| word == 0))
     }
 
     /// Fails unless each item of `extent` ran once.
     pub fn verify(&self, extent: &Extent) -> Result<(), Failure> {
-        let words = self.buckets.get()?;
+        let words = self
+            .buckets
+            .get_expecting("the items' counts and sums", || Some(extent.bucket_words()))?;
+        let marks = self.marks.get_expecting(
+            "the marks of the first and last items, and of wrong sizes",
+            || Some(extent.marks()),
+        )?;
         let buckets: Vec<_> = words
             .chunks(STRIDE)
             .map(|bucket| [bucket[0] as u32, bucket[1] as u32])
             .collect();
-        objection(extent, &self.marks.get()?, &buckets)
-            .map_or(Ok(()), |why| Err(Failure::Wrong(why)))
+        objection(extent, &marks, &buckets).map_or(Ok(()), |why| Err(Failure::Wrong(why)))
     }
 }
 

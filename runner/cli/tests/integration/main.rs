@@ -14,6 +14,7 @@ mod nightly;
 mod ptx;
 mod release;
 mod reports;
+mod reproducer;
 mod resuming;
 mod running;
 mod scenario;

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use crate::support::tool;
 
 /// The compiler's flags for the headers of a ROCm release: `5`, `6` or `7`.
-fn hip_headers(major: u32) -> Option<Vec<String>> {
+pub fn hip_headers(major: u32) -> Option<Vec<String>> {
     let folders = match major {
         5 => vec![tool("hip-5.2")?.join("include")],
         // The copy of ROCm 7's headers lacks hiprtc.h, which is then ROCm 6's.
@@ -27,13 +27,13 @@ fn hip_headers(major: u32) -> Option<Vec<String>> {
     Some(flags)
 }
 
-fn cuda_headers() -> Option<Vec<String>> {
+pub fn cuda_headers() -> Option<Vec<String>> {
     Some(vec![include(
         tool("nvrtc")?.join("nvidia/cuda_runtime/include"),
     )])
 }
 
-fn level_zero_headers() -> Option<Vec<String>> {
+pub fn level_zero_headers() -> Option<Vec<String>> {
     Some(vec![include(tool("level-zero-1.8")?.join("include"))])
 }
 
