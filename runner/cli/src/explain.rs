@@ -138,6 +138,14 @@ fn how(job: &Job, position: usize, out: &mut dyn Write) -> io::Result<()> {
         } else {
             ""
         };
+        if let Some(case) = step.case() {
+            let line = harness_program::command_line(&[case], &config.environment.variables);
+            let format = case.program.format.name();
+            facts.push(format!(
+                "a case of a {format} program, run in a batch with others"
+            ));
+            facts.extend(line.map(|line| format!("alone: {line}")));
+        }
         if let Work::Delegate(delegation) = &step.work {
             facts.push(format!(
                 "line 0: (the Python code of the format {})",

@@ -113,22 +113,17 @@ impl Execution {
         self.scratch.remove();
     }
 
-    /// In the build stage: words a target's judgement for a build, and keeps what it made.
-    pub fn hand_over(&self, judgement: &mut Judgement) {
-        let staged = self.job.config.staged.as_ref();
-        let Some(staged) = staged.filter(|staged| staged.stage == Stage::Build) else {
-            return;
-        };
-        // What is expected to fail may be the rest of the test.
-        if staged.resumes_at.is_some()
-            && matches!(judgement.verdict, Verdict::Pass | Verdict::XPass)
+    /// In the build stage: leaves what the build made, and its verdict, for the run stage.
+    pub fn keep_build(&self, judgement: &Judgement) -> std::io::Result<()> {
+        match self
+            .job
+            .config
+            .staged
+            .as_ref()
+            .filter(|staged| staged.stage == Stage::Build)
         {
-            (judgement.verdict, judgement.detail) = (Verdict::Pass, None);
-            judgement.reason = "built, and not run".into();
-        }
-        if let Err(error) = products::keep(staged, &self.job.scratch.path(), judgement) {
-            let reason = format!("cannot keep the build's files: {error}");
-            *judgement = Judgement::not_run(Verdict::Unresolved, reason);
+            Some(staged) => products::keep(staged, &self.job.scratch.path(), judgement),
+            None => Ok(()),
         }
     }
 
@@ -192,7 +187,7 @@ impl Execution {
         // Targets that shared no earlier step begin in a shell of their own.
         let is_shared = |earlier: &Step| earlier.targets.contains(&step.targets[0]);
         if index > 0 && !job.steps[..index].iter().any(is_shared) {
-            self.state = State::new(job.scratch.path());
+            self.state = State::new(self.scratch.folder().to_owned());
         }
         let staged = job.config.staged.as_ref();
         let is_build = step.devices.is_empty()

@@ -1,5 +1,6 @@
 //! The scheduler and its device leases, the shell for RUN lines, and resident workers.
 
+mod cases;
 mod check_line;
 mod delegation;
 mod execution;
@@ -12,6 +13,7 @@ mod snapshot;
 pub mod tools;
 pub mod worker;
 
+pub use cases::{CaseObserver, run_cases};
 pub use check_line::CheckLine;
 pub use execution::{Execution, Ran};
 pub use scheduler::{Need, Scheduler};

@@ -10,8 +10,9 @@ use std::{env, fs, io};
 
 use harness_inventory::Locator;
 use harness_model::text::embed;
-use harness_plan::{Delegate, Environment, LitShell};
+use harness_plan::{Delegate, Dialect, Environment, JobConfig, LitShell};
 use harness_process::own_program;
+use harness_program::Variables;
 use tempfile::TempDir;
 
 use crate::scratch::Spares;
@@ -119,6 +120,27 @@ impl Services {
             variables.insert("PATH".into(), ours + &others.unwrap_or_default());
         }
         Ok(variables)
+    }
+
+    /// The environment of a job's test program.
+    pub(crate) fn program_variables(&self, config: &JobConfig) -> io::Result<Variables> {
+        let environment = &config.environment;
+        let Dialect::Lit(lit) = &config.dialect else {
+            let values = self.variables(environment).into_iter().collect();
+            return Ok(Variables {
+                are_all: false,
+                values,
+            });
+        };
+        let added = self.lit_variables(&lit.shell, environment)?;
+        Ok(Variables::new(
+            true,
+            environment.variables.iter().chain(&added),
+        ))
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// Gives `command` the environment of a suite's programs.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use harness_judge::{Expected, Rule};
-use harness_model::{Diagnostic, Doubt, Judgement, Place, Truth, Verdict};
+use harness_model::{Diagnostic, Doubt, Judgement, Place, Slot, Truth, Verdict};
+use harness_plan::{Plan, SelectedDevices, Target};
 use harness_suite::{Condition, Scope, Script, slip_for};
 
 /// A test that is to run.
@@ -11,6 +12,20 @@ use harness_suite::{Condition, Scope, Script, slip_for};
 pub struct Admission {
     pub expected: Expected,
     pub notes: Vec<String>,
+}
+
+impl Admission {
+    /// Adds `slot` to the plan, and returns the target of the job that is to fill it.
+    pub fn enter(self, slot: Slot, devices: SelectedDevices, plan: &mut Plan) -> Target {
+        Target {
+            number: plan.add(slot.clone()),
+            slot,
+            devices,
+            expected: self.expected,
+            notes: self.notes,
+            is_spread: false,
+        }
+    }
 }
 
 pub(crate) fn unresolved(error: Diagnostic) -> Judgement {
@@ -82,6 +97,18 @@ impl Weighing {
         }
         found
     }
+}
+
+/// As [`admit`], for one condition that must hold.
+pub(crate) fn require(condition: &Condition, scopes: &[Scope]) -> Result<(), Judgement> {
+    let mut weighing = Weighing::default();
+    if let Some(unmet) = weighing.first(std::slice::from_ref(condition), scopes, |truth| !truth) {
+        return Err(unsupported(
+            format!("requires {}", unmet.text),
+            &unmet.place,
+        ));
+    }
+    weighing.unknown_aspect.map(unresolved).map_or(Ok(()), Err)
 }
 
 /// As [`admit`], for a test whose own conditions are weighed elsewhere.

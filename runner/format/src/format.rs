@@ -31,6 +31,8 @@ pub(crate) struct FeatureAnswer<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct PlanRequest {
     pub paths: Vec<PathBuf>,
+    /// The paths are test programs of this format, with no config.
+    pub format: Option<harness_plan::ProgramFormat>,
     pub devices: harness_inventory::DeviceOptions,
     pub planning: harness_plan::Options,
     pub features: Vec<String>,

@@ -3,6 +3,7 @@
 //! | Folder | Tests |
 //! |---|---|
 //! | `native` | files with RUN lines, in a suite with a `harness.toml` |
+//! | `program` | programs that list their own cases, such as GoogleTest's |
 //! | `lit` | suites with lit's Python configs |
 //! | `sycl` | lit suites in intel/llvm's end-to-end format, which get a verdict for each device |
 //!
@@ -15,6 +16,7 @@ mod lit;
 mod native;
 mod placement;
 mod prepare;
+mod program;
 pub mod stage;
 mod sycl;
 

@@ -1,11 +1,12 @@
 //! Where a test can run: a device, a pair or a group, with the words that stand for it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use harness_inventory::run_environment;
 use harness_model::{Device, SelectedDevice, text};
 use harness_plan::SelectedDevices;
-use harness_suite::{DeviceWords, Devices};
+use harness_suite::{DeviceWords, Devices, Scope};
 
 #[derive(Debug, Default)]
 pub struct Placement {
@@ -46,6 +47,19 @@ impl Placement {
         }
     }
 
+    /// One for each of its devices, or one with no device.
+    pub(crate) fn scopes<'a>(&'a self, features: &'a BTreeSet<String>) -> Vec<Scope<'a>> {
+        let devices = self.devices.iter().map(|selected| Some(&selected.facts));
+        let devices = devices.chain(self.devices.is_empty().then_some(None));
+        devices
+            .map(|device| Scope {
+                features,
+                device,
+                case: None,
+            })
+            .collect()
+    }
+
     /// One for each result of a test. A device with no partner stands alone.
     pub(crate) fn all(
         devices: &[Arc<SelectedDevice>],
@@ -75,6 +89,36 @@ impl Placement {
         }
         placements
     }
+}
+
+/// Gathers those of `items` whose tests any one of them may run. Without `--spread`, each stands alone.
+pub(crate) fn equal_groups<'a, T>(
+    items: Vec<T>,
+    placement: impl Fn(&T) -> &'a Placement,
+    spread: bool,
+) -> Vec<Vec<T>> {
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        let is_equal = |group: &&mut Vec<T>| {
+            spread && are_equal(&placement(&group[0]).devices, &placement(&item).devices)
+        };
+        match groups.iter_mut().find(is_equal) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}
+
+/// Whether these are two single devices of one model under one driver, which no condition tells apart.
+pub(crate) fn are_equal(first: &[Arc<SelectedDevice>], second: &[Arc<SelectedDevice>]) -> bool {
+    let ([first], [second]) = (first, second) else {
+        return false;
+    };
+    first.is_partner_of(second)
+        && first.device.driver == second.device.driver
+        && first.device.model() == second.device.model()
+        && first.facts.features == second.facts.features
 }
 
 fn command_line(words: impl Iterator<Item = String>) -> String {

@@ -3,7 +3,7 @@
 use harness_inventory::DeviceFinder;
 use harness_model::{Diagnostic, Problem, ProblemKind};
 use harness_plan::Stage;
-use harness_suite::discover;
+use harness_suite::{discover, discover_programs};
 
 use crate::format::Format;
 use crate::lit::{LitSuites, LitTree};
@@ -13,7 +13,10 @@ use crate::{PlanRequest, Prepared, stage};
 
 pub fn prepare(request: &PlanRequest) -> Result<Prepared, Diagnostic> {
     let mut finder = DeviceFinder::new(&request.devices)?;
-    let discovery = discover(&request.paths)?;
+    let discovery = match request.format {
+        Some(format) => discover_programs(&request.paths, format)?,
+        None => discover(&request.paths)?,
+    };
 
     let mut problems = Vec::new();
     let native = NativeSuites::load(discovery.suites, request, &mut finder, &mut problems)?;

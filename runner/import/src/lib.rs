@@ -9,11 +9,11 @@ mod lists;
 mod lit;
 mod night;
 mod programs;
-mod xml;
 
 use std::path::{Path, PathBuf};
 
 use harness_model::{Diagnostic, Place, text};
+use harness_program::xml;
 use regex::Regex;
 use serde_json::Value;
 

@@ -127,8 +127,8 @@ impl KnownFailures {
                 }
                 let cases = match deqp::piglit_parts(&regex) {
                     Some((file, subtest)) => {
-                        let name =
-                            subtest.map_or(file.replace('$', "/"), |s| format!("{file}/{s}"));
+                        let name = subtest
+                            .map_or(file.replace('$', r"\.cl/"), |s| format!(r"{file}\.cl/{s}"));
                         Cases::OfPiglit(format!("{REGEX_PREFIX}^{name}"))
                     }
                     None => Cases::Matching(regex),
@@ -155,7 +155,7 @@ impl KnownFailures {
                         // deqp-runner writes a subtest's commas as hyphens.
                         let subtest =
                             subtest.map_or("**".into(), |s| glob(s).replace("- ", "[-,] "));
-                        Cases::OfPiglit(format!("{}/{subtest}", glob(file)))
+                        Cases::OfPiglit(format!("{}.cl/{subtest}", glob(file)))
                     }
                 };
                 self.add(outcome, "", &comment, cases);

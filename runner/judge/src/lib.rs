@@ -2,6 +2,7 @@
 //! all of it is pure.
 
 mod cause;
+mod evidence;
 mod expectations;
 mod patterns;
 mod rule;
@@ -9,8 +10,9 @@ mod signature;
 mod verdict;
 
 pub use cause::cause_line;
+pub use evidence::{Evidence, Incident, judge};
 pub use expectations::Expectations;
 pub use patterns::{REGEX_PREFIX, Signature, TestPattern, TestPatterns};
 pub use rule::{DriverRange, Rule, RuleOutcome};
 pub use signature::signature;
-pub use verdict::{Expected, Tries, judge};
+pub use verdict::Expected;

@@ -1,4 +1,4 @@
-//! From what happened to what it means. This is the whole policy, and it is pure.
+//! Weighs attempts against what is expected of them.
 
 use std::sync::Arc;
 
@@ -19,14 +19,14 @@ pub struct Expected {
 
 /// Why there may be several attempts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tries {
+pub(crate) enum Tries {
     /// ALLOW_RETRIES: the last attempt decides.
     Retry,
     /// `--repeat`: any unexpected attempt decides, but XPASS needs all to pass.
     Repeat,
 }
 
-pub fn judge(attempts: &[Attempt], tries: Tries, expected: &Expected) -> Judgement {
+pub(crate) fn weigh(attempts: &[Attempt], tries: Tries, expected: &Expected) -> Judgement {
     let Some(last) = attempts.last() else {
         return Judgement::not_run(Verdict::Unresolved, "nothing was attempted");
     };
@@ -180,7 +180,7 @@ fn keep_skipped(judgement: &mut Judgement, skip: &Rule) {
 mod tests {
     use Outcome::{CouldNotRun, Crashed, Failed, NotRun, Passed, TimedOut};
 
-    use super::*;
+    use super::{weigh as judge, *};
     use crate::expectations::tests::parse;
 
     /// `inline`, or the keys of a rule; several are joined by ` + `.

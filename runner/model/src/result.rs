@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, Metrics, Output, Place};
+use crate::{Device, DeviceId, Metrics, Output, Place};
 
 /// What happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -232,6 +232,9 @@ pub struct Detail {
     /// The inline XFAIL that decided, with its text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub xfail: Option<Place>,
+    /// Under `--spread`: the device that ran it. Its slot names the first of those that could have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<DeviceId>,
     /// Hints and observations, a line each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,

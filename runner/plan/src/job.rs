@@ -8,7 +8,7 @@ use std::time::Duration;
 use harness_judge::Expected;
 use harness_model::{SelectedDevice, Slot, text};
 
-use crate::{Delegation, Folder, LitDialect, StagedBuild};
+use crate::{Case, Delegation, Folder, LitDialect, StagedBuild};
 
 /// A device and its peers, or no device.
 pub type SelectedDevices = Arc<[Arc<SelectedDevice>]>;
@@ -32,6 +32,8 @@ pub struct Target {
     pub expected: Expected,
     /// What planning noticed, for the report.
     pub notes: Vec<String>,
+    /// Targets on equal devices have the same number, and only one of them runs.
+    pub is_spread: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -50,10 +52,19 @@ pub struct Step {
 pub enum Work {
     /// Lines for the shell, in the job's dialect.
     Script(Vec<Command>),
+    /// A case of a test program, which runs in a batch with others.
+    Case(Box<Case>),
     Delegate(Box<Delegation>),
 }
 
 impl Step {
+    pub fn case(&self) -> Option<&Case> {
+        match &self.work {
+            Work::Case(case) => Some(case),
+            _ => None,
+        }
+    }
+
     /// The lines of a script; other work has none.
     pub fn commands(&self) -> &[Command] {
         match &self.work {
@@ -80,7 +91,10 @@ pub struct JobConfig {
     /// If set, the steps before the device lines have this limit instead; zero is none.
     pub build_timeout: Option<Duration>,
     pub retries: u32,
+    /// It has its devices to itself.
     pub exclusive: bool,
+    /// Nothing else runs at the same time.
+    pub runs_alone: bool,
     /// Set if `--stage` splits the job.
     pub staged: Option<StagedBuild>,
     pub dialect: Dialect,
@@ -117,6 +131,12 @@ pub struct Environment {
 }
 
 impl Job {
+    /// The positions of the targets that give the same result as this one, itself included.
+    pub fn equals_of(&self, position: usize) -> impl Iterator<Item = usize> {
+        (0..self.targets.len())
+            .filter(move |&other| self.targets[other].number == self.targets[position].number)
+    }
+
     /// The job for one target alone, in a folder of its own, so that it can run beside the original.
     pub fn only(&self, position: usize) -> Job {
         let mut job = self.clone();

@@ -9,6 +9,7 @@ mod job;
 mod lit;
 mod options;
 mod plan;
+mod program;
 mod shard;
 mod stage;
 
@@ -21,5 +22,6 @@ pub use job::{
 pub use lit::{LitDialect, LitShell, is_filecheck};
 pub use options::Options;
 pub use plan::Plan;
+pub use program::{Case, Program, ProgramFormat};
 pub use shard::Timings;
 pub use stage::{Stage, StagedBuild};

@@ -13,6 +13,8 @@ pub struct Options {
     pub timeout: Option<Duration>,
     pub build_timeout: Option<Duration>,
     pub retry_skipped: bool,
+    /// Each test runs once on any one of several equal devices.
+    pub spread: bool,
     /// What `harness check` needs besides `--device`.
     pub check_options: Vec<String>,
     pub stage: Option<Stage>,

@@ -20,6 +20,10 @@ impl Plan {
         self.slots.len() - 1
     }
 
+    pub fn add_job(&mut self, job: Job) {
+        self.jobs.push(job);
+    }
+
     pub fn settle(&mut self, slot: Slot, judgement: Judgement) {
         let number = self.add(slot);
         self.settled.push((number, judgement));

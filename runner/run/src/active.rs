@@ -218,22 +218,16 @@ impl ActiveRun {
             }
             jobs.pop_front()
         });
-        for (rank, job) in drained.enumerate() {
+        engine.submit_all(drained, |job| {
             let deaths = job
                 .targets
                 .iter()
-                .filter_map(|target| part.deaths.get(&target.number))
-                .max();
-            engine.submit(
-                rank,
-                job,
-                if deaths >= Some(&DEATHS_BEFORE_ISOLATION) {
-                    Isolation::AfterDeaths
-                } else {
-                    Isolation::None
-                },
-            );
-        }
+                .filter_map(|target| part.deaths.get(&target.number));
+            match deaths.max() >= Some(&DEATHS_BEFORE_ISOLATION) {
+                true => Isolation::AfterDeaths,
+                false => Isolation::None,
+            }
+        });
         if let Err(error) = work(&engine, threads) {
             lock(&engine.recorder).stop(Problem::new(
                 ProblemKind::Runner,

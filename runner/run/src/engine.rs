@@ -1,22 +1,27 @@
 //! The threads of a run, and what each does with a task.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use harness_execute::{Scheduler, Services};
-use harness_judge::{Tries, judge};
+use harness_execute::{Ran, Scheduler, Services};
+use harness_judge::{Evidence, judge};
 use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict, text};
 use harness_plan::{Job, Step, Target};
 use harness_process::{deadline_in, stop, wait_readable};
 
 use crate::active::Limits;
+use crate::batch::{Batch, Gathering};
 use crate::health::Health;
 use crate::progress::{Conclusion, Isolation, Progress};
 use crate::recorder::Recorder;
 use crate::resources::Resources;
 
+/// Health checks have rank 0. What must run alone comes next, and then the plan.
+const ISOLATED_RANK: usize = 1;
+const FIRST_RANK: usize = 2;
 /// How many failures with one signature are tried again in a fresh process.
 const SECOND_OPINIONS: usize = 3;
 /// How long after a test a SIGTERM for the whole job may reach us.
@@ -28,8 +33,22 @@ const TRIFLE: Duration = Duration::from_millis(1);
 pub(crate) enum Task {
     Begin(Job),
     Continue(Box<Progress>),
+    Batch(Box<Batch>),
+    /// A task that the first free one of several equal devices takes, and the number of this one.
+    Offer(Arc<Mutex<Option<Task>>>, usize),
     /// A health check of this physical device.
     Review(usize),
+}
+
+impl Task {
+    /// The jobs that it goes on with.
+    fn progress(&mut self) -> &mut [Progress] {
+        match self {
+            Self::Continue(progress) => std::slice::from_mut(progress),
+            Self::Batch(batch) => batch.cases.make_contiguous(),
+            _ => &mut [],
+        }
+    }
 }
 
 pub(crate) struct Engine<'a, 'o> {
@@ -46,6 +65,11 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The verdict that this attempt would have if it were the only one.
+pub(crate) fn judge_alone(target: &Target, attempt: &Attempt) -> Judgement {
+    judge(&Evidence::retried(vec![attempt.clone()]), &target.expected)
+}
+
 /// Slurm and systemd signal every process of a job, in any order. A test that was ended that way
 /// has no verdict.
 fn is_cut_by_our_signal(attempt: &Attempt) -> bool {
@@ -56,18 +80,77 @@ fn is_cut_by_our_signal(attempt: &Attempt) -> bool {
 }
 
 impl Engine<'_, '_> {
-    /// Rank 0 is for health checks, and 1 for what must run alone.
+    /// Queues the jobs of a plan, in their order. `isolation` says which must run alone.
+    pub fn submit_all(
+        &self,
+        jobs: impl Iterator<Item = Job>,
+        isolation: impl Fn(&Job) -> Isolation,
+    ) {
+        let mut cases = Gathering::default();
+        for (rank, job) in (FIRST_RANK..).zip(jobs) {
+            match isolation(&job) {
+                Isolation::None if job.steps[0].case().is_some() => cases.add(rank, job),
+                isolation => self.submit(rank, job, isolation),
+            }
+        }
+        let at_once = |job: &Job| self.resources.at_once(job).min(self.limits.jobs);
+        for (rank, batch) in cases.batches(at_once) {
+            self.queue(rank, Task::Batch(Box::new(batch)));
+        }
+    }
+
     pub fn submit(&self, rank: usize, job: Job, isolation: Isolation) {
-        let need = self
-            .resources
-            .need(&job.config, &job.steps[0].devices, &isolation);
-        match isolation {
-            Isolation::None => self.scheduler.add(rank + 2, need, Task::Begin(job)),
-            _ => self.scheduler.add(
-                1,
-                need,
-                Task::Continue(Box::new(Progress::new(Arc::new(job), isolation))),
-            ),
+        let is_ordinary = matches!(isolation, Isolation::None);
+        if is_ordinary && !job.targets[0].is_spread {
+            let need = self
+                .resources
+                .need([&*job.config], &job.steps[0].devices, &isolation);
+            return self.scheduler.add(rank, need, Task::Begin(job));
+        }
+        let (rank, is_case) = (
+            if is_ordinary { rank } else { ISOLATED_RANK },
+            job.steps[0].case().is_some(),
+        );
+        let progress = Progress::new(Arc::new(job), isolation);
+        self.queue(
+            rank,
+            match is_case {
+                true => Task::Batch(Box::new(Batch::new([progress].into()))),
+                false => Task::Continue(Box::new(progress)),
+            },
+        );
+    }
+
+    /// Queues the next step of the jobs in `task`. One that several equal devices could take waits in
+    /// the queue of each.
+    pub fn queue(&self, rank: usize, mut task: Task) {
+        let all = task.progress();
+        let need = |devices| {
+            self.resources.need(
+                all.iter().map(|one| &*one.job.config),
+                devices,
+                &all[0].isolation,
+            )
+        };
+        let choices = all[0]
+            .choices()
+            .into_iter()
+            .map(|position| &all[0].job.targets[position].devices);
+        let offers: Vec<_> = choices
+            .map(|devices| (devices[0].number, need(devices)))
+            .collect();
+        if offers.is_empty() {
+            let need = need(
+                &all[0]
+                    .next_step()
+                    .expect("only a job with a next step is queued")
+                    .devices,
+            );
+            return self.scheduler.add(rank, need, task);
+        }
+        let shared = std::iter::repeat_n(Arc::new(Mutex::new(Some(task))), offers.len());
+        for ((device, need), task) in offers.into_iter().zip(shared) {
+            self.scheduler.add(rank, need, Task::Offer(task, device));
         }
     }
 
@@ -75,15 +158,7 @@ impl Engine<'_, '_> {
     pub fn serve(&self) {
         let flush = || lock(&self.recorder).flush();
         self.scheduler.serve(flush, |rank, task| {
-            let done = catch_unwind(AssertUnwindSafe(|| match task {
-                _ if stop::is_requested() => self.scheduler.close(),
-                Task::Begin(job) => self.step(rank, Progress::new(Arc::new(job), Isolation::None)),
-                Task::Continue(progress) => self.step(rank, *progress),
-                Task::Review(card) => {
-                    flush();
-                    self.review(card);
-                }
-            }));
+            let done = catch_unwind(AssertUnwindSafe(|| self.perform(rank, task)));
             if done.is_err() {
                 lock(&self.recorder).stop(Problem::new(
                     ProblemKind::Runner,
@@ -94,6 +169,32 @@ impl Engine<'_, '_> {
         });
     }
 
+    fn perform(&self, rank: usize, task: Task) {
+        match task {
+            _ if stop::is_requested() => self.scheduler.close(),
+            Task::Begin(job) => self.step(rank, Progress::new(Arc::new(job), Isolation::None)),
+            Task::Continue(progress) => self.step(rank, *progress),
+            Task::Batch(batch) => self.run_batch(rank, *batch),
+            Task::Offer(shared, device) => {
+                // A lost device leaves the task to the others, unless it is the last to be asked.
+                let task = match self.health.is_lost(device) {
+                    true => Arc::into_inner(shared).and_then(|last| lock(&last).take()),
+                    false => lock(&shared).take(),
+                };
+                if let Some(mut task) = task {
+                    task.progress()
+                        .iter_mut()
+                        .for_each(|progress| progress.choose(device));
+                    self.perform(rank, task);
+                }
+            }
+            Task::Review(card) => {
+                lock(&self.recorder).flush();
+                self.review(card);
+            }
+        }
+    }
+
     /// Runs the step for which the leases are held, and queues the next.
     fn step(&self, rank: usize, mut progress: Progress) {
         let job = progress.job.clone();
@@ -102,37 +203,38 @@ impl Engine<'_, '_> {
         if let Some(index) = leased.filter(|&index| progress.execution.next_step() == Some(index)) {
             self.run_step(&mut progress, &job.steps[index]);
         }
-        if !stop::is_requested()
-            && let Some(index) = progress.advance()
-        {
-            let need =
-                self.resources
-                    .need(&job.config, &job.steps[index].devices, &progress.isolation);
-            self.scheduler
-                .add(rank, need, Task::Continue(Box::new(progress)));
+        if !stop::is_requested() && progress.advance() {
+            self.queue(rank, Task::Continue(Box::new(progress)));
         }
     }
 
-    fn skip_lost_devices(&self, progress: &mut Progress) {
-        for (position, target) in progress.job.targets.iter().enumerate() {
-            if let Some(reason) = self
-                .health
-                .lost(&target.devices)
-                .filter(|_| progress.execution.is_pending(position))
-            {
-                progress.execution.abandon(position);
-                lock(&self.recorder).enter(
-                    target.number,
-                    Judgement::not_run(Verdict::Skipped, reason),
-                    "",
-                );
+    /// A target on a lost device goes to the equal devices that are left, or else is SKIPPED.
+    pub fn skip_lost_devices(&self, progress: &mut Progress) {
+        let job = progress.job.clone();
+        let lost = |position: usize| self.health.lost(&job.targets[position].devices);
+        for position in 0..job.targets.len() {
+            let Some(reason) = lost(position).filter(|_| progress.execution.is_pending(position))
+            else {
+                continue;
+            };
+            let others: Vec<_> = job
+                .equals_of(position)
+                .filter(|&other| lost(other).is_none())
+                .collect();
+            if others.is_empty() {
+                job.equals_of(position)
+                    .for_each(|equal| progress.execution.abandon(equal));
+                let skipped = Judgement::not_run(Verdict::Skipped, reason);
+                lock(&self.recorder).enter(job.targets[position].number, skipped, "");
+            } else {
+                progress.move_on(position, others);
             }
         }
     }
 
     fn run_step(&self, progress: &mut Progress, step: &Step) {
         let job = progress.job.clone();
-        let mut running: Vec<_> = step
+        let running: Vec<_> = step
             .targets
             .iter()
             .copied()
@@ -151,42 +253,73 @@ impl Engine<'_, '_> {
         let mut doubt = |target: usize, attempt: &Attempt| {
             self.deserves_second_opinion(&job.targets[target], attempt)
         };
-        let mut concluded = Vec::new();
-        let mut finished = progress.execution.run_step(self.services, &mut doubt);
+        let finished = progress.execution.run_step(self.services, &mut doubt);
         self.end_idle_probes(step);
+        let have_passed = self.conclude(
+            progress,
+            running,
+            finished,
+            (!step.devices.is_empty()).then(|| started..Instant::now()),
+        );
+        if !have_passed || started.elapsed() >= TRIFLE {
+            lock(&self.recorder).flush();
+        }
+    }
+
+    /// Judges and records the targets that have `finished`, of those that were `running`. `on_device`
+    /// is when they ran, if they used a device. Returns whether every new verdict is PASS.
+    pub fn conclude(
+        &self,
+        progress: &mut Progress,
+        mut running: Vec<usize>,
+        mut finished: Vec<(usize, Ran)>,
+        on_device: Option<Range<Instant>>,
+    ) -> bool {
+        let job = progress.job.clone();
+        let mut concluded = Vec::new();
         finished.retain(|(_, ran)| !is_cut_by_our_signal(&ran.attempt));
         for (position, ran) in finished {
-            let outcome = ran.attempt.outcome;
-            let mut conclusion = progress.conclude(position, ran, self.limits.repeat);
+            let (target, outcome) = (&job.targets[position], ran.attempt.outcome);
+            let mut conclusion = progress
+                .conclude(position, ran, self.limits.repeat)
+                .unwrap_or_else(|error| {
+                    let message = format!("cannot keep the build's files: {error}");
+                    lock(&self.recorder).stop(Problem::new(ProblemKind::Runner, "build", message));
+                    None
+                });
             if let Some(Conclusion {
                 judgement, again, ..
             }) = &mut conclusion
-                && judgement.verdict.is_unexpected()
             {
-                judgement.detail_mut().again = again
-                    .take()
-                    .unwrap_or_else(|| self.run_again(&job, &job.targets[position]));
+                if judgement.verdict.is_unexpected() {
+                    judgement.detail_mut().again =
+                        again.take().unwrap_or_else(|| self.run_again(&job, target));
+                }
+                if target.is_spread {
+                    judgement.detail_mut().ran_on =
+                        target.slot.device().map(|device| device.id.clone());
+                }
             }
-            if outcome.is_failure() && !step.devices.is_empty() {
+            if let Some(span) = on_device.clone().filter(|_| outcome.is_failure()) {
                 let judgement = conclusion
                     .as_mut()
                     .map(|conclusion| &mut conclusion.judgement);
-                self.observe_failure(progress, position, outcome, judgement, started);
+                self.observe_failure(progress, position, outcome, judgement, span);
             }
             concluded.extend(conclusion.map(|conclusion| (position, conclusion)));
         }
-        let is_pass = |(_, last): &(_, Conclusion)| last.judgement.verdict == Verdict::Pass;
-        let is_trifle = started.elapsed() < TRIFLE && concluded.iter().all(is_pass);
+        let have_passed = concluded
+            .iter()
+            .all(|(_, last)| last.judgement.verdict == Verdict::Pass);
         let mut recorder = lock(&self.recorder);
         for (position, Conclusion { judgement, log, .. }) in concluded {
             recorder.enter(job.targets[position].number, judgement, &log);
             running.retain(|&target| target != position);
         }
-        let waiting = running.iter().map(|&target| job.targets[target].number);
-        recorder.journal.wait(waiting);
-        if !is_trifle {
-            recorder.flush();
-        }
+        recorder
+            .journal
+            .wait(running.iter().map(|&target| job.targets[target].number));
+        have_passed
     }
 
     fn end_idle_probes(&self, step: &Step) {
@@ -196,11 +329,7 @@ impl Engine<'_, '_> {
     }
 
     fn deserves_second_opinion(&self, target: &Target, attempt: &Attempt) -> bool {
-        let judgement = judge(
-            std::slice::from_ref(attempt),
-            Tries::Retry,
-            &target.expected,
-        );
+        let judgement = judge_alone(target, attempt);
         // That signal comes from outside, so it says nothing about the worker's earlier checks.
         let was_killed = attempt.ending.is_killed();
         judgement.verdict.is_unexpected() && !was_killed && {
@@ -233,8 +362,15 @@ impl Engine<'_, '_> {
             .case
             .iter()
             .map(|case| ("--case", case.to_string()));
+        let name = job.steps[0].case().map(|_| {
+            (
+                "--filter",
+                format!("^{}$", regex::escape(&target.slot.test.name)),
+            )
+        });
         words.extend(
             devices
+                .chain(name)
                 .chain(case)
                 .flat_map(|(option, value)| [option.to_owned(), value]),
         );

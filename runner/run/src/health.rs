@@ -5,13 +5,13 @@
 //! `recover` command, and then decides about the tests that failed beside the first suspect.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use harness_execute::Need;
-use harness_model::{
-    DeviceType, Judgement, Outcome, Problem, ProblemKind, SelectedDevice, Verdict,
-};
+use harness_judge::Incident;
+use harness_model::{DeviceType, Judgement, Outcome, Problem, ProblemKind, SelectedDevice};
 use harness_plan::{Environment, Job, Target};
 use harness_process::{shell_command, stop};
 
@@ -79,6 +79,10 @@ impl Health {
             .find_map(|selected| self.lost[selected.number].get())
     }
 
+    pub fn is_lost(&self, device: usize) -> bool {
+        self.lost[device].get().is_some()
+    }
+
     pub fn shares_its_card(&self, selected: &SelectedDevice) -> bool {
         self.cards
             .iter()
@@ -97,7 +101,7 @@ impl Engine<'_, '_> {
         position: usize,
         outcome: Outcome,
         mut judgement: Option<&mut Judgement>,
-        started: Instant,
+        span: Range<Instant>,
     ) {
         let devices = &progress.job.targets[position].devices;
         let Some(first) = devices.first() else { return };
@@ -110,7 +114,7 @@ impl Engine<'_, '_> {
             judgement
                 .detail_mut()
                 .notes
-                .extend(watch.kernel_log.lines_for(started));
+                .extend(watch.kernel_log.lines_for(span.start));
             let count = watch
                 .seen
                 .entry((first.number, judgement.signature.clone()))
@@ -126,13 +130,13 @@ impl Engine<'_, '_> {
             return;
         }
         let ran_alone = !matches!(progress.isolation, Isolation::None);
-        let (job, ended) = (progress.job.clone(), Instant::now());
+
         let failure = Failure {
-            job,
+            job: progress.job.clone(),
             position,
             outcome,
-            started,
-            ended,
+            started: span.start,
+            ended: span.end,
             is_suspect,
             is_unexpected,
             ran_alone,
@@ -176,7 +180,7 @@ impl Engine<'_, '_> {
         let mut was_unwell = false;
         for selected in devices
             .into_values()
-            .filter(|selected| self.health.lost[selected.number].get().is_none())
+            .filter(|selected| !self.health.is_lost(selected.number))
         {
             was_unwell |= self.examine(selected, culprit);
         }
@@ -195,20 +199,12 @@ impl Engine<'_, '_> {
                 && failure.ended > culprit.started
         });
         for failure in beside {
-            let note = format!(
-                "it failed beside {}, and was run again alone",
-                culprit.target().slot.title()
-            );
-            let if_passed = if was_unwell {
-                Verdict::Pass
-            } else {
-                Verdict::FlakyPass
-            };
-            self.submit(
-                0,
-                failure.job.only(failure.position),
-                Isolation::AfterIncident(if_passed, note),
-            );
+            let suspect = culprit.target().slot.title();
+            let isolation = Isolation::AfterIncident(Incident {
+                suspect,
+                was_unwell,
+            });
+            self.submit(0, failure.job.only(failure.position), isolation);
         }
     }
 

@@ -3,6 +3,7 @@
 //! Below that lies the loop over execute, judge and record, with retries and health checks.
 
 mod active;
+mod batch;
 mod changes;
 mod engine;
 mod folders;

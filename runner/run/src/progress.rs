@@ -1,38 +1,36 @@
 //! A job on its way: its attempts so far, and which of its targets go round again.
 
+use std::io;
 use std::sync::Arc;
 
 use harness_execute::{Execution, Ran};
-use harness_judge::{Tries, judge};
-use harness_model::{Attempt, Judgement, Outcome, Verdict};
-use harness_plan::{Job, Target};
+use harness_judge::{Evidence, Incident, judge};
+use harness_model::{Judgement, Outcome, Verdict};
+use harness_plan::{Job, Stage, Step};
 
 /// The most log text that the attempts of one result keep between them.
 const LOG_LIMIT: usize = 1 << 20;
+const NOTE_LIMIT: usize = 20;
 
 /// Why a job has something to itself.
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Isolation {
     #[default]
     None,
-    /// Its device, since it failed beside another test: what a pass then means, and the note for it.
-    AfterIncident(Verdict, String),
+    /// Its device, since it failed beside another test.
+    AfterIncident(Incident),
     /// The machine, since the runner died twice while it ran.
     AfterDeaths,
 }
 
+/// What the attempts of one target have given.
 #[derive(Clone, Default)]
 struct Tally {
-    /// The attempts of the current round of ALLOW_RETRIES.
-    retries: Vec<Attempt>,
-    /// The last attempt of each finished round of `--repeat`.
-    rounds: Vec<Attempt>,
-    retried: u32,
+    evidence: Evidence,
+    /// The next attempt is a retry, and not a new round of `--repeat`.
+    is_retrying: bool,
     log: String,
-    notes: Vec<String>,
     again: Option<String>,
-    /// What a test format of lit's made of the last attempt.
-    format_says: Option<Verdict>,
 }
 
 /// A target's last word.
@@ -52,6 +50,7 @@ pub(crate) struct Progress {
     again: Vec<usize>,
     /// The next pass is a retry, which finds the files of this one, as in lit.
     keeps_files: bool,
+    /// Something unexpected happened, so its files are left for the user.
     has_evidence: bool,
 }
 
@@ -68,119 +67,143 @@ impl Progress {
         }
     }
 
-    /// Takes an attempt. `None` if the target is to run again.
-    pub fn conclude(&mut self, position: usize, ran: Ran, repeat: usize) -> Option<Conclusion> {
-        let (target, tally) = (&self.job.targets[position], &mut self.tallies[position]);
-        let outcome = ran.attempt.outcome;
-        tally.add(ran);
-        let is_foreseen =
-            || judge(&tally.retries, Tries::Retry, &target.expected).verdict == Verdict::XFail;
-        let may_retry = matches!(outcome, Outcome::Failed | Outcome::Crashed)
-            && tally.retries.len() <= self.job.config.retries as usize;
-        if may_retry && (self.job.config.retries_expected_failures || !is_foreseen()) {
-            self.keeps_files = true;
-        } else if tally.rounds.len() + 1 < repeat
-            && !matches!(outcome, Outcome::CouldNotRun | Outcome::NotRun)
-        {
-            tally.end_round();
-        } else {
-            let mut conclusion = std::mem::take(tally).conclude(target, &self.isolation);
-            self.execution.hand_over(&mut conclusion.judgement);
-            self.has_evidence |= conclusion.judgement.verdict.is_unexpected();
-            return Some(conclusion);
-        }
-        self.again.push(position);
-        None
+    /// The next step that some target needs in this pass.
+    pub fn next_step(&self) -> Option<&Step> {
+        self.execution
+            .next_step()
+            .map(|index| &self.job.steps[index])
     }
 
-    /// The position of the next step, after starting another pass if one is due. At the end, the
+    /// Takes an attempt. `None` if the target is to run again.
+    pub fn conclude(
+        &mut self,
+        position: usize,
+        ran: Ran,
+        repeat: usize,
+    ) -> io::Result<Option<Conclusion>> {
+        let (config, target) = (&self.job.config, &self.job.targets[position]);
+        let (tally, outcome) = (&mut self.tallies[position], ran.attempt.outcome);
+        tally.add(ran);
+        let round = tally
+            .evidence
+            .rounds
+            .last()
+            .expect("an attempt was just added");
+        let is_foreseen =
+            || judge(&Evidence::retried(round.clone()), &target.expected).verdict == Verdict::XFail;
+        tally.is_retrying = matches!(outcome, Outcome::Failed | Outcome::Crashed)
+            && round.len() <= config.retries as usize
+            && (config.retries_expected_failures || !is_foreseen());
+        let is_repeating = tally.evidence.rounds.len() < repeat
+            && !matches!(outcome, Outcome::CouldNotRun | Outcome::NotRun);
+        if tally.is_retrying || is_repeating {
+            self.keeps_files |= tally.is_retrying;
+            self.again.push(position);
+            return Ok(None);
+        }
+
+        let Tally {
+            mut evidence,
+            log,
+            again,
+            ..
+        } = std::mem::take(tally);
+        evidence.notes.extend(target.notes.iter().cloned());
+        evidence.is_only_built = (config.staged.as_ref())
+            .is_some_and(|staged| staged.stage == Stage::Build && staged.resumes_at.is_some());
+        match &self.isolation {
+            Isolation::None => {}
+            Isolation::AfterIncident(incident) => evidence.incident = Some(incident.clone()),
+            Isolation::AfterDeaths => evidence
+                .notes
+                .push("it ran alone, since the run died twice while it ran".into()),
+        }
+        let judgement = judge(&evidence, &target.expected);
+        self.execution.keep_build(&judgement)?;
+        self.has_evidence |= judgement.verdict.is_unexpected();
+        Ok(Some(Conclusion {
+            judgement,
+            log,
+            again,
+        }))
+    }
+
+    /// Starts another pass if one is due, and returns whether there is a next step. At the end, the
     /// scratch folder is removed unless something unexpected happened in it.
-    pub fn advance(&mut self) -> Option<usize> {
-        if let Some(step) = self.execution.next_step() {
-            return Some(step);
+    pub fn advance(&mut self) -> bool {
+        if self.next_step().is_some() {
+            return true;
         }
         let keeps_evidence = self.has_evidence && self.again.is_empty();
         if !std::mem::take(&mut self.keeps_files) && !keeps_evidence {
             self.execution.remove_scratch();
         }
-        if self.again.is_empty() {
-            return None;
+        if !self.again.is_empty() {
+            self.execution.restart(self.again.drain(..));
         }
-        self.execution.restart(self.again.drain(..));
-        self.execution.next_step()
+        self.next_step().is_some()
+    }
+
+    /// Under `--spread`: the targets of which any one may take the next step, since they give the
+    /// same result on equal devices. Empty if there is no choice to make.
+    pub fn choices(&self) -> Vec<usize> {
+        let is_pending = |&position: &usize| self.execution.is_pending(position);
+        let step = self.next_step().filter(|step| !step.devices.is_empty());
+        let first = step.and_then(|step| step.targets.iter().copied().find(is_pending));
+        let first = first.filter(|&first| self.job.targets[first].is_spread);
+        let equals: Vec<_> = first
+            .iter()
+            .flat_map(|&first| self.job.equals_of(first))
+            .filter(is_pending)
+            .collect();
+        if equals.len() > 1 { equals } else { Vec::new() }
+    }
+
+    /// Keeps, of its choices, the one on the device with this number.
+    pub fn choose(&mut self, device: usize) {
+        for position in self.choices() {
+            if self.job.targets[position].devices[0].number != device {
+                self.execution.abandon(position);
+            }
+        }
+    }
+
+    /// Begins again with `others` in place of the target at `position`.
+    pub fn move_on(&mut self, position: usize, others: Vec<usize>) {
+        self.execution.abandon(position);
+        if !others.iter().any(|&other| self.execution.is_pending(other)) {
+            let pending = (0..self.tallies.len()).filter(|&other| self.execution.is_pending(other));
+            let all: Vec<_> = pending.chain(others).collect();
+            self.execution.restart(all);
+        }
     }
 }
 
 impl Tally {
     fn add(&mut self, ran: Ran) {
-        let number = self.rounds.len() + self.retried as usize + self.retries.len();
-        if number == 0 {
+        let Evidence {
+            rounds,
+            notes,
+            format_says,
+            ..
+        } = &mut self.evidence;
+        if rounds.is_empty() {
             self.log = ran.log;
         } else if ran.attempt.outcome != Outcome::Passed && self.log.len() < LOG_LIMIT {
-            self.log += &format!("# attempt {}\n{}", number + 1, ran.log);
+            let number = rounds.iter().map(Vec::len).sum::<usize>() + 1;
+            self.log += &format!("# attempt {number}\n{}", ran.log);
         }
         let new: Vec<_> = ran
             .notes
             .into_iter()
-            .filter(|note| !self.notes.contains(note))
+            .filter(|note| !notes.contains(note))
             .collect();
-        self.notes.extend(
-            new.into_iter()
-                .take(20usize.saturating_sub(self.notes.len())),
-        );
+        notes.extend(new.into_iter().take(NOTE_LIMIT.saturating_sub(notes.len())));
         self.again = self.again.take().or(ran.again);
-        self.format_says = ran.verdict;
-        self.retries.push(ran.attempt);
-    }
-
-    fn end_round(&mut self) {
-        self.rounds.extend(self.retries.pop());
-        self.retried += self.retries.drain(..).len() as u32;
-    }
-
-    fn conclude(mut self, target: &Target, isolation: &Isolation) -> Conclusion {
-        let mut judgement = if self.rounds.is_empty() {
-            judge(&self.retries, Tries::Retry, &target.expected)
-        } else {
-            self.end_round();
-            let mut judgement = judge(&self.rounds, Tries::Repeat, &target.expected);
-            judgement.attempts += self.retried;
-            if self.retried > 0 && judgement.verdict == Verdict::Pass {
-                judgement.verdict = Verdict::FlakyPass;
-            }
-            judgement
-        };
-        // A format reads a test's XFAIL lines itself. Rules replace them, as they do elsewhere.
-        if let (Verdict::Fail, Some(said @ Verdict::XFail))
-        | (Verdict::Pass, Some(said @ (Verdict::XPass | Verdict::FlakyPass))) =
-            (judgement.verdict, self.format_says)
-            && target.expected.rules.is_empty()
-        {
-            judgement.verdict = said;
-            if said == Verdict::XPass {
-                judgement.reason = "passed, but its format expects it to fail".into();
-            }
-        }
-        self.notes.extend(target.notes.iter().cloned());
-        match isolation {
-            Isolation::None => {}
-            Isolation::AfterIncident(if_passed, note) => {
-                if judgement.verdict == Verdict::Pass {
-                    (judgement.verdict, judgement.reason) = (*if_passed, note.clone());
-                }
-                self.notes.push(note.clone());
-            }
-            Isolation::AfterDeaths => self
-                .notes
-                .push("it ran alone, since the run died twice while it ran".into()),
-        }
-        if !self.notes.is_empty() {
-            judgement.detail_mut().notes.append(&mut self.notes);
-        }
-        Conclusion {
-            judgement,
-            log: self.log,
-            again: self.again,
+        *format_says = ran.verdict;
+        match rounds.last_mut().filter(|_| self.is_retrying) {
+            Some(round) => round.push(ran.attempt),
+            None => rounds.push(vec![ran.attempt]),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use harness_execute::Need;
 use harness_model::{DeviceType, SelectedDevice};
-use harness_plan::{Group, JobConfig};
+use harness_plan::{Group, Job, JobConfig, Target};
 
 use crate::progress::Isolation;
 
@@ -44,23 +44,41 @@ impl Resources {
         }
     }
 
-    /// What a step of such a job must hold to use `devices`.
-    pub fn need(
+    /// What a step of jobs with these configs must hold to use `devices`.
+    pub fn need<'a>(
         &self,
-        config: &JobConfig,
+        configs: impl IntoIterator<Item = &'a JobConfig>,
         devices: &[Arc<SelectedDevice>],
         isolation: &Isolation,
     ) -> Need {
-        let cards = devices.iter().map(|selected| selected.card);
-        let groups = config.groups.iter().map(|group| self.groups[&group.name]);
-        let mut resources: Vec<_> = cards.chain(groups).collect();
-        resources.sort_unstable();
-        resources.dedup();
-        Need {
-            exclusive: !devices.is_empty()
-                && (config.exclusive || matches!(isolation, Isolation::AfterIncident(..))),
+        let mut need = Need {
+            resources: devices.iter().map(|selected| selected.card).collect(),
+            exclusive: matches!(isolation, Isolation::AfterIncident(_)),
             alone: matches!(isolation, Isolation::AfterDeaths),
-            resources,
+        };
+        for config in configs {
+            need.resources
+                .extend(config.groups.iter().map(|group| self.groups[&group.name]));
+            need.exclusive |= config.exclusive;
+            need.alone |= config.runs_alone;
         }
+        need.exclusive &= !devices.is_empty();
+        need.resources.sort_unstable();
+        need.resources.dedup();
+        need
+    }
+
+    /// How many jobs like this one its devices take at the same time.
+    pub fn at_once(&self, job: &Job) -> usize {
+        let capacity = |target: &Target| {
+            target
+                .devices
+                .first()
+                .map_or(usize::MAX, |first| self.capacities[first.card])
+        };
+        job.targets
+            .iter()
+            .map(capacity)
+            .fold(0, usize::saturating_add)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
@@ -10,7 +11,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::expression::is_feature_character;
-use crate::{Expression, TomlFile, Vocabulary, substitution};
+use crate::program::WrittenProgram;
+use crate::{Expression, ProgramTable, TomlFile, Vocabulary, substitution};
 
 /// The file that marks a suite's root.
 pub const CONFIG: &str = "harness.toml";
@@ -33,6 +35,7 @@ struct Written {
     detect: BTreeMap<Spanned<String>, String>,
     substitutions: BTreeMap<Spanned<String>, String>,
     environment: BTreeMap<Spanned<String>, String>,
+    program: Vec<WrittenProgram>,
 }
 
 #[derive(Debug)]
@@ -55,6 +58,7 @@ pub struct Suite {
     pub detect: BTreeMap<String, String>,
     pub substitutions: BTreeMap<String, String>,
     pub environment: BTreeMap<String, String>,
+    pub programs: Vec<Arc<ProgramTable>>,
 }
 
 /// The condition for the whole suite.
@@ -73,7 +77,22 @@ pub fn time_limit(seconds: f64) -> Result<Duration, String> {
 
 impl Suite {
     pub fn load(root: &Path) -> Result<Self, Diagnostic> {
-        let file = TomlFile::read(&root.join(CONFIG))?;
+        Self::of_file(root, TomlFile::read(&root.join(CONFIG))?)
+    }
+
+    /// A suite with no config, and so with every default.
+    pub(crate) fn bare(root: &Path, name: String) -> Result<Self, Diagnostic> {
+        let file = TomlFile {
+            path: root.join(CONFIG),
+            source: String::new(),
+        };
+        Ok(Self {
+            name,
+            ..Self::of_file(root, file)?
+        })
+    }
+
+    fn of_file(root: &Path, file: TomlFile) -> Result<Self, Diagnostic> {
         let written: Written = file.parse()?;
         written.check(&file)?;
         let limit = |seconds: Option<Spanned<f64>>| {
@@ -111,6 +130,11 @@ impl Suite {
             detect: table(written.detect),
             substitutions: table(written.substitutions),
             environment: table(written.environment),
+            programs: written
+                .program
+                .into_iter()
+                .map(|program| program.check(&file))
+                .collect::<Result<_, _>>()?,
         };
         suite.requires = written
             .requires

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use harness_model::{Diagnostic, text};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{CONFIG, FILE_LIMIT, Suite};
+use crate::{CONFIG, FILE_LIMIT, FoundProgram, ProgramFormat, Suite};
 
 const LIT_CONFIGS: [&str; 4] = ["lit.site.cfg.py", "lit.site.cfg", "lit.cfg.py", "lit.cfg"];
 
@@ -24,6 +24,8 @@ pub struct Found {
     pub suite: Arc<Suite>,
     /// By name.
     pub files: Vec<TestFile>,
+    /// By name.
+    pub programs: Vec<FoundProgram>,
 }
 
 pub struct TestFile {
@@ -67,6 +69,35 @@ pub fn discover(paths: &[PathBuf]) -> Result<Discovery, Diagnostic> {
     for path in paths {
         search.path(&absolute(path)?)?;
     }
+    finish(search)
+}
+
+/// For `--format`: each path is a test program, and a suite of that name. piglit's files are one suite.
+pub fn discover_programs(
+    paths: &[PathBuf],
+    format: ProgramFormat,
+) -> Result<Discovery, Diagnostic> {
+    let mut search = Search::default();
+    for path in paths {
+        let path = absolute(path)?;
+        path.metadata().map_err(|error| missing(&path, error))?;
+        let program = FoundProgram::alone(path.clone(), format);
+        let (key, name) = match format {
+            ProgramFormat::Piglit => (PathBuf::new(), format.name().to_owned()),
+            _ => (path.clone(), program.name.clone()),
+        };
+        let suite = Suite::bare(path.parent().unwrap_or(&path), name)?.into();
+        let found = search.suites.entry(key).or_insert(Found {
+            suite,
+            files: Vec::new(),
+            programs: Vec::new(),
+        });
+        found.programs.push(program);
+    }
+    finish(search)
+}
+
+fn finish(search: Search) -> Result<Discovery, Diagnostic> {
     let mut suites: Vec<Found> = Vec::new();
     for mut found in search.suites.into_values() {
         if let Some(twin) = suites
@@ -82,6 +113,28 @@ pub fn discover(paths: &[PathBuf]) -> Result<Discovery, Diagnostic> {
         }
         found.files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         found.files.dedup_by(|a, b| a.path == b.path);
+        found.files.retain(|file| {
+            found
+                .programs
+                .iter()
+                .all(|program| program.path != file.path)
+        });
+        found
+            .programs
+            .sort_by(|a, b| (&a.name, &a.path).cmp(&(&b.name, &b.path)));
+        found.programs.dedup_by(|a, b| {
+            a.path == b.path && a.name == b.name && a.table.arguments == b.table.arguments
+        });
+        if let Some(twins) = found
+            .programs
+            .windows(2)
+            .find(|pair| pair[0].name == pair[1].name)
+        {
+            let error = Diagnostic::new(format!("two programs are named `{}`", twins[0].name));
+            return Err(error
+                .at(twins[1].table.place.clone())
+                .hint("give each its own `name` in a [[program]] table"));
+        }
         suites.push(found);
     }
     Ok(Discovery {
@@ -143,6 +196,7 @@ impl Search {
                 Found {
                     suite,
                     files: Vec::new(),
+                    programs: Vec::new(),
                 },
             );
         }
@@ -151,6 +205,9 @@ impl Search {
 
     fn file(&mut self, root: &Path, path: &Path) -> Result<(), Diagnostic> {
         let found = self.found(root)?;
+        if found.add_programs(path) {
+            return Ok(());
+        }
         if has_suffix(&found.suite, path) {
             found
                 .files
@@ -168,14 +225,11 @@ impl Search {
 
     fn folder(&mut self, root: &Path, start: &Path) -> Result<(), Diagnostic> {
         let found = self.found(root)?;
+        found.add_programs(start);
         let suite = found.suite.clone();
         let is_left_out = |path: &Path| {
             let name = path.file_name().unwrap_or_default();
-            let excluded = |path: &Path| suite.excludes.is_match(path);
-            is_hidden(path)
-                || name == "Inputs"
-                || !suite.excludes.is_empty()
-                    && (excluded(name.as_ref()) || path.strip_prefix(root).is_ok_and(excluded))
+            is_hidden(path) || name == "Inputs" || suite.excludes_path(path)
         };
         let mut nested = Vec::new();
         let walk = WalkDir::new(start)
@@ -238,10 +292,41 @@ impl Search {
             let message = format!(
                 "{path} is in no suite: there is no {CONFIG} or lit.cfg.py above or below it"
             );
-            return Err(Diagnostic::new(message).hint("`harness init` writes the bundled suites"));
+            let hint = match start.is_file() {
+                true => "to run a test program with no config, say which kind it is with --format",
+                false => "`harness init` writes the bundled suites",
+            };
+            return Err(Diagnostic::new(message).hint(hint));
         }
         roots.sort();
         roots.iter().try_for_each(|root| self.path(root))
+    }
+}
+
+impl Found {
+    /// Adds the suite's programs at or below `path`, and returns whether there are any. The root
+    /// stands for all, wherever they lie.
+    fn add_programs(&mut self, path: &Path) -> bool {
+        let (suite, before) = (&self.suite, self.programs.len());
+        let all = suite
+            .programs
+            .iter()
+            .flat_map(|table| FoundProgram::all(table, &suite.root));
+        self.programs.extend(all.filter(|program| {
+            program.path == path
+                || (path == suite.root || program.path.starts_with(path))
+                    && !suite.excludes_path(&program.path)
+        }));
+        self.programs.len() > before
+    }
+}
+
+impl Suite {
+    fn excludes_path(&self, path: &Path) -> bool {
+        let excluded = |path: &Path| self.excludes.is_match(path);
+        !self.excludes.is_empty()
+            && (excluded(path.file_name().unwrap_or_default().as_ref())
+                || path.strip_prefix(&self.root).is_ok_and(excluded))
     }
 }
 

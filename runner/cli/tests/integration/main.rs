@@ -11,6 +11,7 @@ mod left_out;
 mod lint;
 mod lit;
 mod nightly;
+mod programs;
 mod ptx;
 mod release;
 mod reports;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_judge::{Expectations, Expected};
+use harness_judge::Expectations;
 use harness_lit::{Config, LitSuite, LitTest, Loaded, Reader, ShTest, below};
 use harness_model::{Diagnostic, Judgement, Place, SelectedDevice, Slot, Test, Verdict, text};
 use harness_plan::{
@@ -16,7 +16,7 @@ use harness_record::SuiteStamp;
 use harness_suite::Scope;
 use rayon::prelude::*;
 
-use crate::admission::{Admission, admit_by_rules};
+use crate::admission::admit_by_rules;
 use crate::placement::Placement;
 
 pub(crate) struct Planner<'a> {
@@ -319,16 +319,11 @@ impl<'a> Planner<'a> {
         scopes.extend(devices.is_empty().then(|| scope(None)));
         let rules = self.expectations.for_test(&slot.test);
         match admit_by_rules(&rules, &scopes, self.options.retry_skipped) {
-            Ok(Admission { expected, notes }) => Some(Target {
-                number: plan.add(slot.clone()),
-                slot,
-                devices: devices.clone(),
-                expected: Expected {
-                    xfail: xfail.filter(|_| expected.rules.is_empty()).map(Box::new),
-                    ..expected
-                },
-                notes,
-            }),
+            Ok(mut admission) => {
+                let expected = &mut admission.expected;
+                expected.xfail = xfail.filter(|_| expected.rules.is_empty()).map(Box::new);
+                Some(admission.enter(slot, devices.clone(), plan))
+            }
             Err(judgement) => {
                 plan.settle(slot, judgement);
                 None
@@ -351,6 +346,7 @@ impl<'a> Planner<'a> {
             build_timeout: self.options.build_timeout,
             retries,
             exclusive: false,
+            runs_alone: false,
             staged: None,
             dialect: Dialect::Lit(Box::new(LitDialect {
                 shell,

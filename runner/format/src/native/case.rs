@@ -317,20 +317,10 @@ impl<'a> TestPlanner<'a> {
     ) -> Option<(Target, Vec<Expanded>)> {
         let slot = self.slot(case, candidate.placement);
         match candidate.admission {
-            Ok(Admission { expected, notes }) => {
-                let (number, devices) =
-                    (plan.add(slot.clone()), candidate.placement.devices.clone());
-                Some((
-                    Target {
-                        number,
-                        slot,
-                        devices,
-                        expected,
-                        notes,
-                    },
-                    candidate.lines,
-                ))
-            }
+            Ok(admission) => Some((
+                admission.enter(slot, candidate.placement.devices.clone(), plan),
+                candidate.lines,
+            )),
             Err(judgement) => {
                 plan.settle(slot, judgement);
                 None

@@ -13,10 +13,11 @@ use harness_judge::Expectations;
 use harness_model::{Diagnostic, Lister, Problem, SelectedDevice, Test, text};
 use harness_plan::{Environment, Plan, Stage};
 use harness_record::SuiteStamp;
-use harness_suite::{Found, Scope, Script, Suite, TestFile, Vocabulary};
+use harness_suite::{Found, FoundProgram, Scope, Script, Suite, TestFile, Vocabulary};
 use rayon::prelude::*;
 
 use crate::format::{FeatureAnswer, Format};
+use crate::program::file_digest;
 use crate::{PlanRequest, Prepared};
 use planner::SuitePlanner;
 
@@ -169,7 +170,19 @@ impl NativeSuite {
                 stamp,
             )
         };
-        let (plans, files): (Vec<_>, String) = self.found.files.par_iter().map(plan_file).unzip();
+        let plan_program = |program: &FoundProgram| {
+            let digest = file_digest(&program.path);
+            let stamp = format!("{} {digest}\n", program.name);
+            (planner.plan_program(program, digest), stamp)
+        };
+        let programs = self.found.programs.par_iter().map(plan_program);
+        let (plans, files): (Vec<_>, String) = self
+            .found
+            .files
+            .par_iter()
+            .map(plan_file)
+            .chain(programs)
+            .unzip();
         let stamp = SuiteStamp {
             name: suite.name.clone(),
             root: text::display_name(suite.root.as_os_str()),

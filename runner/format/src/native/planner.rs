@@ -3,16 +3,22 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use harness_judge::Expectations;
-use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test};
-use harness_plan::{Dialect, Environment, Filter, Folder, JobConfig, Options, Plan};
-use harness_suite::{Scope, Script, Suite, Vocabulary};
+use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test, Verdict};
+use harness_plan::{
+    Dialect, Environment, Filter, Folder, JobConfig, Options, Plan, ProgramFormat, Stage,
+};
+use harness_program::Variables;
+use harness_suite::{Devices, FoundProgram, Scope, Script, Suite, Vocabulary};
 use rayon::prelude::*;
 
 use super::case::TestPlanner;
+use super::stage::nothing_to_build;
 use crate::admission::{misspelt_case, unresolved, unsupported};
 use crate::placement::Placement;
+use crate::program::{ProgramPlanner, program_of};
 
 /// Cases are planned in parallel in runs of this many.
 const CASES_AT_ONCE: usize = 1024;
@@ -34,45 +40,16 @@ impl SuitePlanner<'_> {
     /// The results of one test file.
     pub fn plan(&self, test: Test, path: &Path, script: Result<Script, Diagnostic>) -> Plan {
         let test = Arc::new(test);
-        let unmet = self.suite.requires.as_ref().filter(|requirement| {
-            !requirement
-                .expression
-                .evaluate(Scope {
-                    features: self.features,
-                    device: None,
-                    case: None,
-                })
-                .is_true()
-        });
-        let script = match (script, unmet) {
+        let script = match (script, self.unmet()) {
             (Err(error), _) => return self.settle_whole(test, unresolved(error)),
-            (_, Some(unmet)) => {
-                return self.settle_whole(
-                    test,
-                    unsupported(format!("the suite requires {}", unmet.text), &unmet.place),
-                );
-            }
+            (_, Some(unmet)) => return self.settle_whole(test, unmet),
             (Ok(script), None) => script,
         };
-        let placements = self.placements[script.devices as usize].get_or_init(|| {
-            Placement::all(self.devices, script.devices, &self.options.check_options)
-        });
-        let limit = script
-            .timeout
-            .or(self.options.timeout)
-            .unwrap_or(self.suite.timeout);
+        let placements = self.placements(script.devices);
         let config = Arc::new(JobConfig {
-            source: path.to_owned(),
-            environment: self.environment.clone(),
-            timeout: Some(limit).filter(|limit| !limit.is_zero()),
-            build_timeout: self.options.build_timeout.or(self.suite.build_timeout),
             retries: script.retries,
             exclusive: script.exclusive,
-            staged: None,
-            dialect: Dialect::Native,
-            groups: Vec::new(),
-            retries_expected_failures: false,
-            selected_by: None,
+            ..self.config(path, script.timeout)
         });
         let rules = self.expectations.for_test(&test);
         if let Some(error) = misspelt_case(&rules, &script) {
@@ -115,6 +92,103 @@ impl SuitePlanner<'_> {
                 .map(some_cases)
                 .collect(),
         )
+    }
+
+    /// The results of one test program.
+    pub fn plan_program(&self, found: &FoundProgram, digest: String) -> Plan {
+        let requires = found.table.requires.as_ref();
+        // A program is built anew each night, which is no change to its cases.
+        let digest = if found.table.format == ProgramFormat::Piglit {
+            digest
+        } else {
+            String::new()
+        };
+        let planner = ProgramPlanner {
+            test: Test {
+                suite: self.suite.name.clone(),
+                name: found.name.clone(),
+                digest,
+            },
+            program: program_of(found, &self.suite.root),
+            config: self.config(&found.path, None),
+            variables: Variables::new(false, &self.suite.environment),
+            requires,
+            features: self.features,
+            expectations: self.expectations,
+            options: self.options,
+            spelling: str::to_owned,
+        };
+        let misspelt = requires.and_then(|condition| {
+            let mut names = condition.expression.features();
+            names.find_map(|(name, _)| {
+                Some(
+                    self.vocabulary
+                        .check(name, &[])
+                        .err()?
+                        .at(condition.place.clone()),
+                )
+            })
+        });
+        let obstacle = misspelt
+            .map(unresolved)
+            .or_else(|| self.unmet())
+            .or_else(|| match self.options.stage {
+                Some(Stage::Build) => Some(nothing_to_build()),
+                _ => self
+                    .devices
+                    .is_empty()
+                    .then(|| Judgement::not_run(Verdict::Unsupported, "no device is selected")),
+            });
+        let Some(judgement) = obstacle else {
+            return planner.plan(self.placements(Devices::One));
+        };
+        let mut plan = Plan::default();
+        planner.settle_whole(&Placement::default(), judgement, &mut plan);
+        plan
+    }
+
+    /// The verdict of every test, if the suite's own `requires` does not hold.
+    fn unmet(&self) -> Option<Judgement> {
+        let scope = Scope {
+            features: self.features,
+            device: None,
+            case: None,
+        };
+        let unmet = self
+            .suite
+            .requires
+            .as_ref()
+            .filter(|requirement| !requirement.expression.evaluate(scope).is_true())?;
+        Some(unsupported(
+            format!("the suite requires {}", unmet.text),
+            &unmet.place,
+        ))
+    }
+
+    fn placements(&self, wanted: Devices) -> &[Placement] {
+        self.placements[wanted as usize]
+            .get_or_init(|| Placement::all(self.devices, wanted, &self.options.check_options))
+    }
+
+    /// For a test with no directive but perhaps its own time limit.
+    fn config(&self, path: &Path, own_limit: Option<Duration>) -> JobConfig {
+        let limit = own_limit
+            .or(self.options.timeout)
+            .unwrap_or(self.suite.timeout);
+        JobConfig {
+            source: path.to_owned(),
+            environment: self.environment.clone(),
+            timeout: Some(limit).filter(|limit| !limit.is_zero()),
+            build_timeout: self.options.build_timeout.or(self.suite.build_timeout),
+            retries: 0,
+            exclusive: false,
+            runs_alone: false,
+            staged: None,
+            dialect: Dialect::Native,
+            groups: Vec::new(),
+            retries_expected_failures: false,
+            selected_by: None,
+        }
     }
 
     /// Its cases are not known, so only the patterns can leave it out.

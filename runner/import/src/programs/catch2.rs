@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use harness_model::Verdict;
+use harness_program::{HIP_SKIP, failed_assertions};
 use serde_json::Value;
 
 use super::{items, string};
@@ -11,8 +12,6 @@ use crate::entry::{End, Entry};
 use crate::xml::Element;
 use crate::{Night, seconds};
 
-/// hip-tests skip a case by printing this.
-const HIP_SKIP: &str = "HIP_SKIP_THIS_TEST";
 const CUT_SHORT: &str = "cut-short";
 const SECTIONS: &str = "Catch2's JUnit does not tell a section from a case with a slash in its \
     name, and may leave out cases without assertions; its own XML (`-r xml`) is exact";
@@ -28,7 +27,7 @@ pub(super) fn from_xml(root: &Element) -> Night {
         let entry = if overall.get("success") != "true" {
             let fatal = case.all("FatalErrorCondition");
             let end = fatal.first().and_then(|fatal| crash(&fatal.text));
-            let output = failures(case) + &printed.join("\n");
+            let output = failed_assertions(case) + &printed.join("\n");
             new(Verdict::Fail)
                 .saying(output)
                 .ending(end.unwrap_or_default())
@@ -40,42 +39,6 @@ pub(super) fn from_xml(root: &Element) -> Night {
         entry.taking(seconds(overall.get("durationInSeconds")))
     };
     night(root.all("TestCase").into_iter().map(read).collect())
-}
-
-/// The failed assertions of a case or section.
-fn failures(within: &Element) -> String {
-    let cause = |element: &Element| {
-        let heading = match &*element.name {
-            "Exception" => "due to unexpected exception with message:",
-            "FatalErrorCondition" => "due to a fatal error condition:",
-            "Failure" => "explicitly with message:",
-            _ => return None,
-        };
-        Some(format!("{heading}\n  {}\n", element.text))
-    };
-    let mut text = String::new();
-    for child in &within.children {
-        let place = format!("{}:{}: FAILED:\n", child.get("filename"), child.get("line"));
-        if child.name == "Section" {
-            text += &failures(child);
-        } else if child.name == "Expression" && child.get("success") == "false" {
-            let [original, expanded] = ["Original", "Expanded"].map(|part| child.text_of(part));
-            let expansion = || format!("with expansion:\n  {expanded}\n");
-            let detail = child.children.iter().find_map(cause);
-            let (kind, detail) = (child.get("type"), detail.unwrap_or_else(expansion));
-            // Catch2 shows the argument of REQUIRE_FALSE without the `!(…)` that it reports.
-            let negated = original
-                .strip_prefix("!(")
-                .filter(|_| kind.ends_with("_FALSE"));
-            let original = negated
-                .and_then(|o| o.strip_suffix(')'))
-                .unwrap_or(original);
-            text += &format!("{place}  {kind}( {original} )\n{detail}\n");
-        } else if let Some(cause) = cause(child) {
-            text += &format!("{place}{cause}\n");
-        }
-    }
-    text
 }
 
 /// `SIGSEGV - Segmentation violation signal`.

@@ -42,7 +42,7 @@ pub(crate) fn meaning(status: &str) -> Option<(Verdict, End)> {
 }
 
 /// The file and the subtest in a name such as `program@execute@store@FILE@SUBTEST`, which piglit
-/// gives to what a run calls `FILE/SUBTEST`.
+/// gives to what a run calls `FILE.cl/SUBTEST`.
 pub(crate) fn piglit_parts(name: &str) -> Option<(&str, Option<&str>)> {
     static GROUP: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^\^?program@(?:build@(?:fail@)?|execute@(?:(?:builtin|store|vload|vstore)@)?)")
@@ -88,7 +88,7 @@ pub(crate) fn read(path: &Path, text: &str, naming: &Naming) -> Result<Night, Di
                     Some((file, None)) if summed_up.contains(file) => {}
                     Some((file, subtest)) => of_piglit.push(Entry {
                         suite: naming.suite.clone().unwrap_or("piglit".into()),
-                        name: format!("{file}/{}", subtest.unwrap_or("build")),
+                        name: format!("{file}.cl/{}", subtest.unwrap_or("build")),
                         ..entry
                     }),
                 }

@@ -152,7 +152,7 @@ fn each_status_of_deqp_runner_has_a_verdict() {
     assert_eq!(
         summary(&night),
         "q/a PASS, q/b FAIL (crashed), q/c FLAKYPASS, q/d XFAIL, q/e XPASS, q/f UNRESOLVED, \
-         q/g, h TIMEOUT, i/part 1 FAIL, j/build PASS"
+         q/g, h TIMEOUT, i.cl/part 1 FAIL, j.cl/build PASS"
     );
     let cut = read_results(Path::new("r.csv"), "a,Pass,1\nb,Fa", &Naming::default());
     assert_eq!(cut.unwrap_err().place.unwrap().line, 2);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use harness_model::text;
-use harness_plan::{Filter, Stage};
+use harness_plan::{Filter, ProgramFormat, Stage};
 use harness_record::Shard;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,10 @@ pub struct PlanSpec {
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Tests")]
 pub struct TestSpec {
+    /// The paths are test programs: googletest, catch2, ctest, opencl-cts or piglit
+    #[arg(long, value_name = "FORMAT")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<ProgramFormat>,
     /// Only the tests and cases whose name matches, as in `usm/alloc.test [memory=host]`
     #[arg(long, value_name = "REGEX")]
     #[serde(with = "stored")]
@@ -122,6 +126,7 @@ impl PlanSpec {
         let tests = &self.tests;
         PlanRequest {
             paths: self.paths.clone(),
+            format: tests.format,
             devices: self.devices.request(),
             planning: harness_plan::Options {
                 scratch: folder.join("scratch"),
@@ -133,6 +138,7 @@ impl PlanSpec {
                 timeout: tests.timeout,
                 build_timeout: tests.build_timeout,
                 retry_skipped: tests.retry_skipped,
+                spread: false,
                 check_options: self.devices.check_options(),
                 stage: tests.stage,
                 build_folder: tests.build_folder().to_owned(),
@@ -153,6 +159,7 @@ impl PlanSpec {
         let seconds = |limit: Option<Duration>| limit.map(|limit| limit.as_secs_f64());
         let build_folder = tests.stage.map(|_| tests.build_folder().to_owned());
         let mut words = Words::default();
+        words.add("--format", tests.format.map(ProgramFormat::name));
         words.add("--inventory", file(&devices.inventory));
         words.add("--stacks", file(&devices.stacks));
         words.add("--expectations", file(&tests.expectations));

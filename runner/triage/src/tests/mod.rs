@@ -8,7 +8,7 @@ mod rules;
 use std::path::Path;
 use std::sync::Arc;
 
-use harness_judge::{Expectations, Expected, Tries, judge};
+use harness_judge::{Evidence, Expectations, Expected, judge};
 use harness_model::{
     Attempt, Device, DeviceFacts, DeviceType, Outcome, Place, Slot, Test, TestResult, assign_keys,
 };
@@ -113,8 +113,7 @@ impl Lab {
                     },
                     node: "node".into(),
                     judgement: judge(
-                        &attempts,
-                        Tries::Repeat,
+                        &Evidence::repeated(attempts.clone()),
                         &Expected {
                             rules,
                             xfail: xfail.map(Box::new),

@@ -9,7 +9,7 @@ use quick_xml::events::{BytesStart, Event};
 const DEEPEST: usize = 200;
 
 #[derive(Debug, Default)]
-pub(crate) struct Element {
+pub struct Element {
     pub name: String,
     attributes: Vec<(String, String)>,
     pub children: Vec<Element>,
@@ -56,7 +56,7 @@ impl Element {
     }
 }
 
-pub(crate) fn parse(path: &Path, text: &str) -> Result<Element, Diagnostic> {
+pub fn parse(path: &Path, text: &str) -> Result<Element, Diagnostic> {
     let mut reader = Reader::from_str(text);
     reader.expand_empty_elements(true);
     read_root(&mut reader).map_err(|cause| {

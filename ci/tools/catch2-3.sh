@@ -1,0 +1,1 @@
+conda_forge catch2=3.8.1
