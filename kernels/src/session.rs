@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use harness_backend::{Api, Result};
-use harness_check::{Failure, Fixture, Parsers, Status};
+use harness_check::{Failure, Fixture, Observations, Parsers, Status};
 use harness_launch::Launcher;
 
 use crate::reproducer::Reproducer;
@@ -53,6 +53,11 @@ impl Session {
             Err(error) if error.use_stderr() => Err(Failure::Usage(error.to_string())),
             Err(help) => Ok(help.to_string()),
         }
+    }
+
+    /// What the last check or launch observed.
+    pub fn take_observations(&mut self) -> Observations {
+        std::mem::take(&mut self.fixture.observed)
     }
 
     /// Runs `harness launch` on the first of `devices`, and ends as [`Self::check`] does.

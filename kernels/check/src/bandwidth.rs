@@ -84,6 +84,18 @@ impl Check for Bandwidth {
             },
             peer_access,
         };
+        let named = [
+            ("outward", Some(speeds.outward)),
+            ("inward", Some(speeds.inward)),
+            ("two-way", Some(speeds.two_way)),
+            ("within", speeds.within),
+        ];
+        let metrics = named.map(|(name, speed)| Some((name.to_owned(), speed? / 1e9, "GB/s")));
+        fixture
+            .observed
+            .metrics
+            .extend(metrics.into_iter().flatten());
+        fixture.observed.details = serde_json::json!(speeds);
         Ok(serde_json::to_string(&speeds).expect("speeds are plain data"))
     }
 }

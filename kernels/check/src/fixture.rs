@@ -12,7 +12,19 @@ const KEPT_SIZES: std::ops::RangeInclusive<usize> = 64 << 10..=64 << 20;
 /// Where a sub-buffer begins in its buffer, unless the device needs more alignment.
 const SUB_BUFFER_ORIGIN: usize = 4096;
 
+/// What a check has to tell besides its verdict. The runner gets it as data.
+#[derive(Debug, Default)]
+pub struct Observations {
+    /// What is worth saying about a pass.
+    pub remark: String,
+    /// Each with its name, value and unit.
+    pub metrics: Vec<(String, f64, &'static str)>,
+    /// Further results, for a caller that knows this check.
+    pub details: serde_json::Value,
+}
+
 pub struct Fixture {
+    pub observed: Observations,
     /// Allocations that no running check has, by device and kind.
     spare: Vec<Memory>,
     lent: Vec<Memory>,
@@ -26,6 +38,7 @@ pub struct Fixture {
 impl Fixture {
     pub fn new(backend: Rc<dyn Backend>) -> Self {
         Self {
+            observed: Observations::default(),
             spare: Vec::new(),
             lent: Vec::new(),
             queues: HashMap::new(),

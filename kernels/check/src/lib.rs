@@ -21,7 +21,7 @@ use std::collections::HashMap;
 pub use bandwidth::Speeds;
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Command};
-pub use fixture::Fixture;
+pub use fixture::{Fixture, Observations};
 use harness_backend::Error;
 
 /// Every check, in the order of the help, with the flags of its example.

@@ -88,14 +88,18 @@ impl Launcher {
         };
         execution.run(|step| inspector.inspect_all(&step.inspections))?;
         let mut lines = inspector.verified;
-        if plan.steps.iter().all(|step| step.inspections.is_empty()) {
-            lines.push("note: the kernel ran, and no buffer was compared or printed".into());
-        }
-        if let Some(answers) = &answers
-            && answers.device == describe(self.api, fixture)?
-        {
-            lines.push("note: agreement is with the same model and driver".into());
-        }
+        let remark = match &answers {
+            _ if plan.steps.iter().all(|step| step.inspections.is_empty()) => {
+                Some("the kernel ran, and no buffer was compared or printed")
+            }
+            Some(answers) if answers.device == describe(self.api, fixture)? => {
+                Some("agreement is with the same model and driver")
+            }
+            _ => None,
+        };
+        lines.extend(remark.map(|remark| format!("note: {remark}")));
+        drop(execution);
+        fixture.observed.remark = remark.unwrap_or_default().into();
         Ok(lines.join("\n"))
     }
 

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_execute::worker::{Request, Verb};
 use harness_inventory::DeviceFinder;
-use harness_kernels::Status as CheckStatus;
 use harness_kernels::check::Speeds;
-use harness_model::{Address, Diagnostic, Exit, FORMAT, Problem, ProblemKind, SelectedDevice};
-use harness_process::{Cut, Status, stop};
+use harness_model::{
+    Address, Answer, CheckCall, Diagnostic, Exit, FORMAT, Problem, ProblemKind, Reply,
+    SelectedDevice, Verb,
+};
+use harness_process::{Cut, stop};
 use harness_report::clean;
 use harness_run::spec::DeviceSpec;
+use harness_worker::call_once;
 use serde::Serialize;
 
-use crate::{children, output};
+use crate::output;
 
 /// The name of the host's memory in the matrices. A host device is `host:N`.
 const HOST: &str = "host";
@@ -139,7 +141,7 @@ impl Survey {
             format!("--size={}", args.size),
             format!("--copies={}", args.copies),
         ];
-        let request = Request {
+        let call = CheckCall {
             verb: Verb::Check,
             devices: [address.index]
                 .into_iter()
@@ -148,19 +150,20 @@ impl Survey {
             arguments: arguments[..].into(),
             directory: None,
         };
-        let command = children::once_command(address, &one.stack, &args.devices.plant, &request);
-        let finished = harness_process::run(command, Some(TIME_LIMIT), 1 << 16)?;
-        // A driver may print too.
-        let speeds = finished
-            .stdout
-            .lines()
-            .find_map(|line| serde_json::from_str(line).ok());
-        match speeds.filter(|_| finished.succeeded()) {
+        let (stack, plants) = (&one.stack, &args.devices.plant);
+        let (finished, reply) = call_once(address, stack, plants, &call, TIME_LIMIT)?;
+        let Reply {
+            answer, details, ..
+        } = reply.unwrap_or(Reply::of_check(1));
+        match serde_json::from_value(details)
+            .ok()
+            .filter(|_| finished.succeeded())
+        {
             Some(speeds) => self.add(&near, &far, &speeds),
             None if finished.status == Err(Cut::Stopped) => {}
             None => self.gaps.push(Gap {
                 between: [near, far],
-                failed: finished.status != Ok(Status::Exit(CheckStatus::NotClaimed.code().into())),
+                failed: answer != Answer::NotClaimed,
                 reason: finished.ending(),
             }),
         }

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use harness_filecheck::Invocation;
+use harness_model::{Answer, Reply};
 
 /// Runs FileCheck if this process was started as `harness filecheck` or under the name `FileCheck`.
 ///
@@ -34,7 +35,7 @@ pub struct Args {
 }
 
 pub fn run(Args { args }: &Args) -> ExitCode {
-    ExitCode::from(harness_filecheck::run(Invocation {
+    let finished = harness_filecheck::check(Invocation {
         args,
         cwd: Path::new(""),
         options_variable: env::var_os("FILECHECK_OPTS").as_deref(),
@@ -42,5 +43,9 @@ pub fn run(Args { args }: &Args) -> ExitCode {
         stdout: &mut io::stdout(),
         stderr: &mut io::stderr(),
         cancelled: &|| false,
-    }))
+    });
+    if !finished.has_compared {
+        Reply::new(Answer::Unable, finished.status).send();
+    }
+    ExitCode::from(finished.status)
 }

@@ -29,7 +29,7 @@ mod triage;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use harness_execute::worker::Verb;
+use harness_model::Verb;
 use harness_model::{Diagnostic, Exit};
 
 /// Jobs are planned on some threads and freed on others, which makes glibc's allocator queue.

@@ -6,10 +6,10 @@ use std::{fs, io};
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use harness_execute::worker::Verb;
 use harness_model::Diagnostic;
+use harness_model::Verb;
 
-use crate::{Cli, check};
+use crate::Cli;
 
 /// Write the man pages and shell completions, laid out as in /usr/share
 #[derive(clap::Args)]
@@ -32,7 +32,9 @@ fn write(share: &Path) -> io::Result<()> {
         .into_iter()
         .fold(Cli::command(), |command, (name, verb)| {
             command.mut_subcommand(name, |_| {
-                check::command(verb).name(name).no_binary_name(false)
+                harness_worker::command(verb)
+                    .name(name)
+                    .no_binary_name(false)
             })
         });
     clap_mangen::generate_to(command.clone(), made("man/man1")?)?;

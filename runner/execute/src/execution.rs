@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use harness_model::{Attempt, Judgement, Metrics, Outcome, Verdict};
+use harness_model::{Attempt, Build, Judgement, Metrics, Outcome, Verdict};
 use harness_plan::{Job, Stage, StagedBuild, Step, Work};
-use harness_process::{Clipped, Family, deadline_in};
+use harness_process::{Clipped, Family, clock, deadline_in};
 
 use crate::delegation::delegate;
 use crate::scratch::Scratch;
@@ -48,6 +48,7 @@ struct Pending {
     notes: Vec<String>,
     remark: String,
     metrics: Metrics,
+    build: Build,
     seconds: f64,
     /// The time that counts against its limit.
     spent: Duration,
@@ -92,6 +93,7 @@ impl Execution {
                 notes: Vec::new(),
                 remark: String::new(),
                 metrics: Metrics::new(),
+                build: Build::default(),
                 seconds: 0.0,
                 spent: Duration::ZERO,
             };
@@ -206,7 +208,7 @@ impl Execution {
             .filter(|_| own_limit.is_none())
             .unwrap_or_default();
 
-        let started = Instant::now();
+        let started = clock::now();
         let limits = Limits {
             stated: limit.unwrap_or_default(),
             deadline: deadline_in(limit.map(|l| l.saturating_sub(spent))),
@@ -224,7 +226,7 @@ impl Execution {
             self.pending.fill(None);
             return Vec::new();
         };
-        let elapsed = started.elapsed();
+        let elapsed = clock::now() - started;
         let passed = ran.attempt.outcome == Outcome::Passed;
         let goes_on = |target: &usize| {
             passed
@@ -323,6 +325,7 @@ impl Pending {
         self.log.push(ran.log.as_bytes());
         self.notes.extend(ran.notes.iter().cloned());
         self.metrics.extend(ran.attempt.metrics.clone());
+        self.build = self.build + ran.attempt.build;
         self.seconds += elapsed.as_secs_f64();
         if counts_against_limit {
             self.spent += elapsed;
@@ -336,6 +339,7 @@ impl Pending {
         let mut attempt = Attempt {
             seconds: (self.seconds * 1e6).round() / 1e6,
             metrics: self.metrics,
+            build: self.build,
             ..last.attempt.clone()
         };
         if attempt.outcome == Outcome::Passed {

@@ -88,10 +88,12 @@ pub(crate) fn restore(staged: &StagedBuild, scratch: &Path) -> Result<(), (Outco
         let ending = format!("it ended in the build stage, with {verdict}");
         return Err((Outcome::NotRun, ending));
     }
-    manifest.entries.iter().try_for_each(|(name, entry)| {
+    let placed = manifest.entries.iter().try_for_each(|(name, entry)| {
         place(name, entry, &staged.folder, scratch)
             .map_err(|error| broken(format!("cannot take {name} from the build stage: {error}")))
-    })
+    });
+    harness_process::let_starts_finish();
+    placed
 }
 
 fn read_manifest(staged: &StagedBuild) -> Result<Manifest, String> {

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::{env, fs, io};
 
@@ -52,7 +53,7 @@ impl Services {
             plants,
             temporary: OnceLock::new(),
         };
-        for name in ["bin", "cache", "lit", "plants"] {
+        for name in ["bin", "cache", "lit", "plants", "reports"] {
             fs::create_dir_all(services.folder.join(name))?;
         }
         // So that `sh -c` finds them too. Not every file system has links, and the shell needs none.
@@ -71,6 +72,15 @@ impl Services {
 
     pub fn locator(&self) -> &Locator {
         &self.live.locator
+    }
+
+    /// A path among the run's own files that nothing has used.
+    pub(crate) fn fresh_path(&self) -> PathBuf {
+        static GIVEN: AtomicU64 = AtomicU64::new(0);
+        let number = GIVEN.fetch_add(1, Ordering::Relaxed);
+        // An interrupted run may have left its files here.
+        self.folder
+            .join(format!("reports/{}-{number}", std::process::id()))
     }
 
     /// What a suite's programs get on top of the caller's environment.

@@ -9,11 +9,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use clap::{Args, Parser};
-use harness_model::text;
+use harness_model::{Answer, Reply, text};
 use similar::{Algorithm, DiffOp, DiffTag};
 
 pub const SUBCOMMAND: &str = "__tool";
 pub(crate) const NAMES: [&str; 4] = ["cat", "diff", "count", "split-file"];
+
+/// The most of a file that `diff` compares by lines.
+const DIFF_BYTES: u64 = 64 << 20;
+const DIFF_LINES: usize = 1_000_000;
 
 #[derive(Parser)]
 #[command(multicall = true)]
@@ -87,7 +91,10 @@ pub(crate) fn check_usage(name: &str, arguments: &[String]) -> Result<(), String
 /// Runs the tool that `arguments` begin with, and returns its exit status.
 pub fn main(arguments: &[OsString]) -> u8 {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    let result = match Tool::parse_from(arguments) {
+    let tool = Tool::parse_from(arguments);
+    // A test may well expect an error of the others, such as that `cat` finds no file.
+    let must_finish = matches!(tool, Tool::Diff(_) | Tool::SplitFile { .. });
+    let result = match tool {
         Tool::Cat {
             show_nonprinting,
             files,
@@ -105,6 +112,9 @@ pub fn main(arguments: &[OsString]) -> u8 {
         Ok(same) => u8::from(!same),
         Err(error) => {
             let _ = writeln!(io::stderr(), "{}: {error}", arguments[0].display());
+            if must_finish && error.kind() != io::ErrorKind::BrokenPipe {
+                Reply::new(Answer::Unable, 1).send();
+            }
             1
         }
     }
@@ -219,17 +229,16 @@ fn split_file(file: &Path, folder: &Path, leading_lines: bool) -> io::Result<boo
     Ok(true)
 }
 
+fn say_that_they_differ(paths: [&Path; 2], out: &mut impl Write) -> io::Result<bool> {
+    let [old, new] = paths.map(Path::display);
+    writeln!(out, "Files {old} and {new} differ").map(|()| false)
+}
+
 impl Diff {
     /// Whether they are the same.
     fn paths(&self, old: &Path, new: &Path, out: &mut impl Write) -> io::Result<bool> {
         if !self.recursive || !old.is_dir() || !new.is_dir() {
-            let before = read(old)?;
-            let after = if old == new {
-                before.clone()
-            } else {
-                read(new)?
-            };
-            return self.contents([old, new], [&before, &after], out);
+            return self.files([old, new], out);
         }
         let entries = old
             .read_dir()?
@@ -249,6 +258,46 @@ impl Diff {
             }
         }
         Ok(same)
+    }
+
+    /// Holds at most [`DIFF_BYTES`] of each. Larger ones are compared piece by piece, byte for byte.
+    fn files(&self, paths @ [old, new]: [&Path; 2], out: &mut impl Write) -> io::Result<bool> {
+        let mut files = [open(old)?, open(new)?];
+        let mut is_first = true;
+        loop {
+            let mut pieces = [Vec::new(), Vec::new()];
+            for ((file, piece), path) in files.iter_mut().zip(&mut pieces).zip(paths) {
+                file.take(DIFF_BYTES)
+                    .read_to_end(piece)
+                    .map_err(naming(path))?;
+            }
+            let is_last = pieces.iter().all(|piece| (piece.len() as u64) < DIFF_BYTES);
+            let is_same = old == new || pieces[0] == pieces[1];
+            let has_few_lines =
+                |piece: &Vec<u8>| piece.iter().filter(|&&byte| byte == b'\n').count() <= DIFF_LINES;
+            match (is_same, is_last) {
+                (true, true) => return Ok(true),
+                (true, false) => is_first = false,
+                (false, true) if is_first && pieces.iter().all(has_few_lines) => {
+                    return self.contents(paths, [&pieces[0], &pieces[1]], out);
+                }
+                (false, _) if self.ignores_something() => {
+                    return Err(io::Error::other(format!(
+                        "over {} MiB or {DIFF_LINES} lines, files can only be compared exactly",
+                        DIFF_BYTES >> 20
+                    )));
+                }
+                (false, _) => return say_that_they_differ(paths, out),
+            }
+        }
+    }
+
+    fn ignores_something(&self) -> bool {
+        self.ignore_all_space
+            || self.ignore_space_change
+            || self.ignore_blank_lines
+            || self.strip_trailing_cr
+            || self.ignore_matching_lines.is_some()
     }
 
     /// A line as it is compared.
@@ -290,9 +339,6 @@ impl Diff {
         contents: [&[u8]; 2],
         out: &mut impl Write,
     ) -> io::Result<bool> {
-        if contents[0] == contents[1] {
-            return Ok(true);
-        }
         let [old, new] = contents.map(lines);
         let [old_keys, new_keys] =
             [&old, &new].map(|lines| lines.iter().map(|line| self.key(line)).collect::<Vec<_>>());
@@ -315,9 +361,7 @@ impl Diff {
         let [old_name, new_name] = paths.map(Path::display);
         match (hunks.is_empty(), self.brief) {
             (true, _) => return Ok(true),
-            (_, true) => {
-                return writeln!(out, "Files {old_name} and {new_name} differ").map(|()| false);
-            }
+            (_, true) => return say_that_they_differ(paths, out),
             _ => writeln!(out, "--- {old_name}\n+++ {new_name}")?,
         }
         for hunk in hunks {

@@ -1,10 +1,8 @@
 //! Resident workers: children that hold one driver and serve one check at a time.
 //!
 //! Starting a GPU driver takes thousands of times longer than a small check, so a worker lives
-//! until something fails in it. This is the runner's side, and the messages; the child's loop is
-//! behind [`SUBCOMMAND`].
+//! until something fails in it. This is the runner's side, and the child's loop is in `harness-worker`.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io;
 use std::os::fd::BorrowedFd;
@@ -14,39 +12,18 @@ use std::time::{Duration, Instant};
 
 use harness_inventory::narrow;
 use harness_model::SelectedDevice;
+use harness_model::{Answer, CheckCall, Reply, Verb, WORKER};
 use harness_plan::Environment;
 use harness_process::channel::{Client, REQUEST_LIMIT};
 use harness_process::{
     Capture, Child, Cut, Drain, Family, Status, deadline_in, processors, this_program,
 };
-use serde::{Deserialize, Serialize};
 
 use crate::Services;
 use crate::shell::OUTPUT_LIMIT;
 
-/// The hidden subcommand of a worker. Its arguments are the API's name and the planted faults.
-pub const SUBCOMMAND: &str = "__worker";
 /// How many of its last checks a worker remembers, to name them after a failure.
 const REMEMBERED: usize = 5;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Verb {
-    Check,
-    Launch,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Request<'a> {
-    pub verb: Verb,
-    /// In the numbering of the worker's own driver.
-    pub devices: Vec<usize>,
-    pub arguments: Cow<'a, [String]>,
-    /// The working directory, as [`harness_model::text::embed`] writes it.
-    pub directory: Option<String>,
-}
-
-/// A request, and whether processors are to spare for both sides to wait without sleeping.
-pub type Message<'a> = (Request<'a>, bool);
 
 /// The workers that are between a request and its reply.
 static BUSY: AtomicUsize = AtomicUsize::new(0);
@@ -81,6 +58,8 @@ pub(crate) struct Worker {
     /// The arguments of its last requests, the current one too.
     recent: VecDeque<Vec<String>>,
     served: usize,
+    /// To the current call, once it has come.
+    pub reply: Option<Reply>,
     busy: Option<Busy>,
 }
 
@@ -98,7 +77,7 @@ impl Worker {
         let capture = Capture::new(OUTPUT_LIMIT)?;
         let mut command = this_program();
         command
-            .args([SUBCOMMAND, address.driver.api.name()])
+            .args([WORKER, address.driver.api.name()])
             .args(&services.plants);
         services.equip(&mut command, environment);
         narrow(&address.driver, &selected.stack, &mut command);
@@ -118,15 +97,16 @@ impl Worker {
             environment,
             recent: VecDeque::new(),
             served: 0,
+            reply: None,
             busy: None,
         })
     }
 
     /// Without `streams`, the output goes to the worker's own capture.
-    pub fn send(&mut self, request: Request, streams: Option<[BorrowedFd; 3]>) -> io::Result<()> {
+    pub fn send(&mut self, call: CheckCall, streams: Option<[BorrowedFd; 3]>) -> io::Result<()> {
         let mut message = Vec::with_capacity(512);
         let may_spin = self.busy.insert(Busy::new()).may_spin;
-        serde_json::to_writer(&mut message, &(&request, may_spin))?;
+        serde_json::to_writer(&mut message, &(&call, may_spin))?;
         message.push(b'\n');
         if message.len() > REQUEST_LIMIT {
             return Err(io::Error::other(format!(
@@ -137,8 +117,8 @@ impl Worker {
         if self.recent.len() > REMEMBERED {
             self.recent.pop_front();
         }
-        self.recent.push_back(request.arguments.into_owned());
-        self.served += 1;
+        self.recent.push_back(call.arguments.into_owned());
+        (self.served, self.reply) = (self.served + 1, None);
         // If it has died meanwhile, the wait says how.
         let _ = self
             .client
@@ -167,18 +147,32 @@ impl Worker {
                 .child
                 .wait_or(Some(client.fd()), &mut drains, deadline)?
                 .is_none()
-            && let Some(code) = client.reply()
+            && let Some((status, details)) = client.reply()
         {
-            return Ok(Status::Exit(code.into()));
+            self.reply = match &details[..] {
+                [] => Some(Reply::of_check(status)),
+                json => serde_json::from_slice(json).ok(),
+            };
+            return Ok(Status::Exit(status.into()));
         }
-        // It ended without a verdict, which no status can turn into a pass.
+        // It ended without a reply, which no status can turn into a pass.
         self.client = None;
         let status = self.child.wait(&mut drains, deadline)?;
-        Ok(match status {
-            // Status 2 blames the test, as when a kernel crashes its reference, and is UNRESOLVED.
-            Status::Exit(2) | Status::Signal(_) => status,
-            Status::Exit(_) => Status::Exit(1),
-        })
+        let Status::Exit(code) = status else {
+            return Ok(status);
+        };
+        let reply = self.reply.insert(Reply::of_early_exit(code));
+        if reply.answer == Answer::Unfinished {
+            let message = Reply::early_exit_message(code) + "\n";
+            self.capture.drains[1].kept.push(message.as_bytes());
+        }
+        Ok(Status::Exit(reply.status.into()))
+    }
+
+    /// Whether it may serve again. One in which anything failed may be damaged.
+    pub fn is_sound(&self) -> bool {
+        let answer = self.reply.as_ref().map(|reply| reply.answer);
+        matches!(answer, Some(Answer::Right | Answer::NotClaimed))
     }
 
     /// What it served before the current request.
@@ -271,15 +265,13 @@ impl Services {
         let mut worker =
             Worker::start(self, selected, environment).map_err(|error| error.to_string())?;
         let arguments = vec!["health".to_owned()].into();
-        let request = Request {
+        let call = CheckCall {
             verb: Verb::Check,
             devices: vec![address.index],
             arguments,
             directory: None,
         };
-        worker
-            .send(request, None)
-            .map_err(|error| error.to_string())?;
+        worker.send(call, None).map_err(|error| error.to_string())?;
         let status = worker.wait(&mut [], deadline_in(Some(limit)));
         let [stdout, stderr] = worker.capture.take();
         let finished = harness_process::Finished {

@@ -39,7 +39,7 @@ use regex::Haystack;
 use report::Report;
 use script::{CommandLine, Reader, Script};
 use search::Searcher;
-use source::Source;
+use source::{FILE_LIMIT, STREAM_LIMIT, Source};
 use verify::Verifier;
 
 /// One run of FileCheck, with all that a process would take from its surroundings.
@@ -104,20 +104,43 @@ impl<'a> Cancellation<'a> {
     }
 }
 
-/// Runs FileCheck and returns its exit status: 0 if the input matches, 1 if it does not or an
-/// option is unknown, 2 if the checks cannot be run.
+/// How a run of FileCheck ended.
+pub struct Finished {
+    /// 0 if the input matches, 1 if it does not or an option is unknown, 2 if the checks cannot be run.
+    pub status: u8,
+    /// The status is about the input, and not about the options, the checks or a limit.
+    pub has_compared: bool,
+}
+
+/// Runs FileCheck and returns its exit status.
 pub fn run(invocation: Invocation) -> u8 {
+    check(invocation).status
+}
+
+pub fn check(invocation: Invocation) -> Finished {
+    let (status, has_compared) = match compare(invocation) {
+        Ok(status) => (status as u8, true),
+        Err(status) => (status as u8, false),
+    };
+    Finished {
+        status,
+        has_compared,
+    }
+}
+
+/// The error is the status of a run that could not compare.
+fn compare(invocation: Invocation) -> Result<Status, Status> {
     let mut console = Console::new(invocation.stderr);
     let options = match read_options(invocation.args, invocation.options_variable, invocation.cwd) {
         Ok(options) => options,
         Err(problem) => {
             console.line(&format!("FileCheck: {problem}"));
-            return Status::Failure as u8;
+            return Err(Status::Failure);
         }
     };
     if let Some(answer) = options.answer {
         let _ = invocation.stdout.write_all(answer.as_bytes());
-        return Status::Success as u8;
+        return Ok(Status::Success);
     }
     console.color = options.color;
     let mut session = Session {
@@ -128,7 +151,7 @@ pub fn run(invocation: Invocation) -> u8 {
         console,
         cancellation: &Cancellation::new(invocation.cancelled),
     };
-    session.run().unwrap_or_else(|status| status) as u8
+    session.run()
 }
 
 fn read_options(
@@ -171,7 +194,8 @@ impl Session<'_, '_> {
         )?;
         if input.text.is_empty() && !options.allow_empty {
             let args = self.args.join(" ".as_ref());
-            return Err(self.refuse(&format!(
+            // That a program printed nothing is a finding.
+            return Ok(self.refuse(&format!(
                 "FileCheck error: '{}' is empty.\nFileCheck command line:  FileCheck {}",
                 input.name,
                 args.display()
@@ -190,9 +214,17 @@ impl Session<'_, '_> {
         let name = path.to_string_lossy();
         let source = match &*name {
             // A shell that calls us in its own process has a standard input that is not the process's.
-            "-" | "/dev/stdin" => Source::read("<stdin>", self.stdin, strict, cancellation),
-            _ => File::open(self.cwd.join(path))
-                .and_then(|mut file| Source::read(&*name, &mut file, strict, cancellation)),
+            "-" | "/dev/stdin" => {
+                Source::read("<stdin>", self.stdin, STREAM_LIMIT, strict, cancellation)
+            }
+            _ => File::open(self.cwd.join(path)).and_then(|mut file| {
+                let limit = if file.metadata()?.is_file() {
+                    FILE_LIMIT
+                } else {
+                    STREAM_LIMIT
+                };
+                Source::read(&*name, &mut file, limit, strict, cancellation)
+            }),
         };
         source
             .map_err(|error| self.refuse(&format!("Could not open {role} file '{name}': {error}")))
@@ -224,6 +256,7 @@ impl Session<'_, '_> {
             input,
             console: &mut self.console,
             annotations: Vec::new(),
+            has_mismatch: false,
         };
         let mut verifier = Verifier {
             options,
@@ -233,6 +266,7 @@ impl Session<'_, '_> {
         let passed = verifier
             .verify(&script.steps)
             .map_err(|_| Status::Trouble)?;
+        let has_mismatch = report.has_mismatch;
         if options.dump() == Dump::Always || (options.dump() == Dump::Fail && !passed) {
             let dump = InputDump::new(input, report.annotations);
             self.console.line(&format!(
@@ -242,10 +276,11 @@ impl Session<'_, '_> {
             ));
             dump.print(options, &mut self.console, self.cancellation);
         }
-        Ok(if passed {
-            Status::Success
-        } else {
-            Status::Failure
-        })
+        match (passed, has_mismatch) {
+            (true, _) => Ok(Status::Success),
+            (false, true) => Ok(Status::Failure),
+            // A pattern could not be searched for, as when its variable is undefined.
+            (false, false) => Err(Status::Failure),
+        }
     }
 }

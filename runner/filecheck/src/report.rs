@@ -50,6 +50,8 @@ pub struct Report<'a, 'b> {
     pub input: &'a Source,
     pub console: &'a mut Console<'b>,
     pub annotations: Vec<Annotation>,
+    /// Some error is about the input, and not about a pattern.
+    pub has_mismatch: bool,
 }
 
 impl Report<'_, '_> {
@@ -202,6 +204,7 @@ impl Report<'_, '_> {
 
     fn headline(&mut self, pattern: &Pattern, mark: Mark, message: &str) {
         let at = pattern.source.offset_of(pattern.text);
+        self.has_mismatch |= mark.is_error() && mark != Mark::Invalid;
         let severity = match mark.is_error() {
             true => Severity::Error,
             false => Severity::Remark,

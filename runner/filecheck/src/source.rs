@@ -7,7 +7,9 @@ use std::ops::Range;
 use crate::Cancellation;
 use crate::cursor::is_blank;
 
-const MAX_GIB: usize = 2;
+pub const FILE_LIMIT: usize = 2 << 30;
+/// A stream may never end, and many tests run at once.
+pub const STREAM_LIMIT: usize = 256 << 20;
 const CHUNK: u64 = 1 << 20;
 
 pub struct Source {
@@ -31,6 +33,7 @@ impl Source {
     pub fn read(
         name: impl Into<String>,
         reader: &mut dyn Read,
+        limit: usize,
         strict_whitespace: bool,
         cancellation: &Cancellation,
     ) -> io::Result<Self> {
@@ -39,10 +42,14 @@ impl Source {
         loop {
             // The last byte is looked at again, since the next may join it.
             let done = text.len().saturating_sub(1);
+            text.try_reserve(CHUNK as usize)?;
             let count = reader.take(CHUNK).read_to_end(&mut text)?;
             total += count;
-            if total > MAX_GIB << 30 {
-                return Err(io::Error::other(format!("larger than {MAX_GIB} GiB")));
+            if total > limit {
+                let (limit, most) = (limit >> 20, FILE_LIMIT >> 20);
+                return Err(io::Error::other(format!(
+                    "larger than {limit} MiB; a file that --input-file names may have {most} MiB"
+                )));
             }
             if cancellation.poll().is_err() {
                 return Err(io::Error::other("cancelled"));
@@ -123,7 +130,8 @@ mod tests {
             let filler = "x".repeat(CHUNK as usize - 1);
             let text = format!("{filler}{pair}y\rz");
             let cancellation = Cancellation::new(&|| false);
-            let source = Source::read("", &mut text.as_bytes(), false, &cancellation).unwrap();
+            let source =
+                Source::read("", &mut text.as_bytes(), FILE_LIMIT, false, &cancellation).unwrap();
             assert_eq!(
                 source.text[filler.len()..],
                 *format!("{joined}y\rz").as_bytes()

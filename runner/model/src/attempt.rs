@@ -30,6 +30,9 @@ pub struct Attempt {
     /// What is worth saying about a pass.
     pub remark: String,
     pub metrics: Metrics,
+    pub build: Build,
+    /// One of its programs handles SIGTERM, so its status would not show that this signal ended it.
+    pub handles_sigterm: bool,
 }
 
 impl Attempt {
@@ -46,6 +49,8 @@ impl Attempt {
             place: None,
             remark: String::new(),
             metrics: Metrics::new(),
+            build: Build::default(),
+            handles_sigterm: false,
         }
     }
 
@@ -144,4 +149,55 @@ pub struct Metric {
     /// Empty for a plain count.
     #[serde(default)]
     pub unit: String,
+}
+
+/// What became of one command under `--cache`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CacheUse {
+    Reused,
+    Kept,
+    /// What it made holds the path of `%t`, which the next run will not have.
+    KeptForThisRun,
+    /// With the reason.
+    NotKept(String),
+}
+
+impl fmt::Display for CacheUse {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Reused => f.write_str("reused"),
+            Self::Kept => f.write_str("built and kept"),
+            Self::KeptForThisRun => f.write_str(
+                "built, and of no use to another run, since what it made holds the path of %t",
+            ),
+            Self::NotKept(reason) => write!(f, "not kept, since {reason}"),
+        }
+    }
+}
+
+/// The part of a result's time that went into building, in a run with `--cache`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Build {
+    pub seconds: f64,
+    /// How many commands were taken from the cache, and how many ran.
+    pub reused: u32,
+    pub ran: u32,
+}
+
+impl Build {
+    pub fn is_empty(&self) -> bool {
+        self.reused + self.ran == 0
+    }
+}
+
+impl std::ops::Add for Build {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            seconds: ((self.seconds + other.seconds) * 1e6).round() / 1e6,
+            reused: self.reused + other.reused,
+            ran: self.ran + other.ran,
+        }
+    }
 }

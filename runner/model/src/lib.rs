@@ -2,12 +2,14 @@
 
 mod api;
 mod attempt;
+mod check_line;
 mod device;
 mod diagnostic;
 mod features;
 mod identity;
 mod lit_result;
 pub mod probe;
+mod reply;
 mod result;
 mod selected;
 mod summary;
@@ -16,12 +18,14 @@ mod truth;
 mod version;
 
 pub use api::{Api, opencl_driver_name};
-pub use attempt::{Attempt, Ending, Metric, Metrics, Output};
+pub use attempt::{Attempt, Build, CacheUse, Ending, Metric, Metrics, Output};
+pub use check_line::CheckLine;
 pub use device::{Device, DeviceId, DeviceType, assign_keys, uuid_text};
 pub use diagnostic::{Diagnostic, Place, nearest};
 pub use features::{DeviceFacts, feature_word};
 pub use identity::pair_devices;
 pub use lit_result::{LitCode, LitResult};
+pub use reply::{Answer, CheckCall, REPLIES, Reply, Verb, WORKER, WorkerMessage};
 pub use result::{Detail, Judgement, Outcome, Slot, Test, TestResult, Verdict, case_settings};
 pub use selected::{Address, Driver, Lister, SelectedDevice, Stack};
 pub use summary::{Counts, Exit, Problem, ProblemKind};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Device, DeviceId, Metrics, Output, Place};
+use crate::{Build, Device, DeviceId, Metrics, Output, Place};
 
 /// What happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -240,6 +240,8 @@ pub struct Detail {
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Metrics::is_empty")]
     pub metrics: Metrics,
+    #[serde(skip_serializing_if = "Build::is_empty")]
+    pub build: Build,
     /// What the deciding command of a failure printed. The journal moves it to a file beside the log.
     #[serde(skip)]
     pub output: Option<Box<Output>>,

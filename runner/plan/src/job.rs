@@ -128,6 +128,7 @@ pub struct Environment {
     pub variables: BTreeMap<String, String>,
     /// The command that may bring an unwell device back.
     pub recover: Option<String>,
+    pub output_rules: Arc<harness_suite::OutputRules>,
 }
 
 impl Job {

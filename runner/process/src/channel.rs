@@ -1,5 +1,5 @@
 //! The line between the runner and a resident child: a request, perhaps with the three standard
-//! streams to use for it, and then one byte in reply.
+//! streams to use for it, and then a status in reply, perhaps with details.
 
 #![allow(unsafe_code)]
 
@@ -66,9 +66,12 @@ impl Client {
     }
 
     /// Call it once [`Client::fd`] is readable. `None` if the child has gone.
-    pub fn reply(&mut self) -> Option<u8> {
-        let mut reply = [0];
-        self.0.read_exact(&mut reply).ok().map(|()| reply[0])
+    pub fn reply(&mut self) -> Option<(u8, Vec<u8>)> {
+        let mut head = [0; 3];
+        self.0.read_exact(&mut head).ok()?;
+        let mut details = vec![0; u16::from_ne_bytes([head[1], head[2]]).into()];
+        self.0.read_exact(&mut details).ok()?;
+        Some((head[0], details))
     }
 
     pub fn fd(&self) -> BorrowedFd<'_> {
@@ -138,15 +141,21 @@ impl Server {
         spin(&self.socket);
     }
 
-    /// Finishes the request's output, as the end of a process would, and replies.
     pub fn reply(&mut self, status: u8) -> io::Result<()> {
+        self.reply_with(status, &[])
+    }
+
+    /// Finishes the request's output, as the end of a process would, and replies.
+    pub fn reply_with(&mut self, status: u8, details: &[u8]) -> io::Result<()> {
+        let length = u16::try_from(details.len()).map_err(io::Error::other)?;
         let _reader_may_be_gone = io::stdout().flush();
         // SAFETY: a null pointer asks for all of C's streams, where a driver's output may wait.
         unsafe { libc::fflush(std::ptr::null_mut()) };
         if std::mem::take(&mut self.redirected) {
             use_streams(&self.own_streams)?;
         }
-        self.socket.write_all(&[status])
+        self.socket
+            .write_all(&[&[status][..], &length.to_ne_bytes(), details].concat())
     }
 }
 

@@ -9,19 +9,22 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, RwLock, RwLockWriteGuard};
 use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::{self as system, Pid, PidfdFlags, Resource, WaitOptions};
 
 use crate::tree::{self, Process};
-use crate::{Cut, Drain, Start, Status, backtrace, wait_readable, warden};
+use crate::{Cut, Drain, Start, Status, backtrace, clock, signals, stop, wait_readable, warden};
 
 /// The variable that marks our descendants. Its name is ours alone, so runs can nest.
 pub(crate) static MARK: LazyLock<String> = LazyLock::new(|| {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     format!("HARNESS_OWNER_{}_{:x}", std::process::id(), now.as_nanos())
 });
+/// A file that is still being written after this is the test's own doing.
+const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(2);
+const SHORT_LIFE: Duration = Duration::from_millis(20);
 static SUPERVISING: AtomicBool = AtomicBool::new(false);
 /// Children that are no orphans: those we started, and those that the shell gave us.
 static KNOWN: Mutex<BTreeSet<i32>> = Mutex::new(BTreeSet::new());
@@ -30,6 +33,16 @@ static STARTING: RwLock<()> = RwLock::new(());
 
 fn known() -> MutexGuard<'static, BTreeSet<i32>> {
     KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn hold_starts() -> RwLockWriteGuard<'static, ()> {
+    STARTING.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Call it after writing a program. A child that another thread is starting shares all our open
+/// files until its own program runs, and a file that is open for writing cannot be executed.
+pub fn let_starts_finish() {
+    drop(hold_starts());
 }
 
 /// While this lives, orphans come to us, and a warden ends our descendants should we be killed.
@@ -41,9 +54,13 @@ impl Supervisor {
         let mut files = system::getrlimit(Resource::Nofile);
         files.current = files.current.max(files.maximum.map(|most| most.min(8192)));
         let _ = system::setrlimit(Resource::Nofile, files);
+        stop::prepare()?;
+        signals::notice_children();
         system::set_child_subreaper(Some(system::getpid()))?;
         known().extend(tree::adopted());
         known().insert(warden::start()?);
+        clock::start()?;
+        signals::suspend_children_with_us()?;
         SUPERVISING.store(true, Ordering::SeqCst);
         Ok(Self(()))
     }
@@ -70,7 +87,7 @@ fn has_orphans() -> bool {
 
 fn reap_orphans() {
     if has_orphans() {
-        let _no_starts = STARTING.write();
+        let _no_starts = hold_starts();
         let orphans = tree::adopted()
             .into_iter()
             .filter(|pid| !known().contains(pid));
@@ -104,6 +121,9 @@ impl Family {
     /// Starts a child in a process group of its own.
     pub fn spawn(&mut self, mut command: Command) -> io::Result<Child> {
         command.process_group(0).env(&*MARK, self.number());
+        if let Some(terminal) = signals::terminal() {
+            signals::start_without(terminal, &mut command);
+        }
         self.admit(|| command.spawn().map(|child| Pid::from_child(&child)))
     }
 
@@ -111,7 +131,20 @@ impl Family {
     pub fn start(&mut self, mut start: Start) -> io::Result<Child> {
         let mark = (MARK.as_str().into(), Some(self.number().into()));
         start.variables.push(mark);
-        self.admit(|| start.spawn())
+        // See `let_starts_finish`. The shell's redirections write programs too.
+        let mut pause = Duration::from_millis(1);
+        loop {
+            match self.admit(|| start.spawn()) {
+                Err(error)
+                    if error.kind() == io::ErrorKind::ExecutableFileBusy
+                        && pause < LONGEST_BUSY_PAUSE =>
+                {
+                    std::thread::sleep(pause)
+                }
+                started => return started,
+            }
+            pause *= 2;
+        }
     }
 
     fn number(&mut self) -> &str {
@@ -123,6 +156,7 @@ impl Family {
     }
 
     fn admit(&mut self, spawn: impl FnOnce() -> io::Result<Pid>) -> io::Result<Child> {
+        signals::notice_children();
         let starting = STARTING.read();
         let pid = spawn()?;
         let id = pid.as_raw_pid();
@@ -136,6 +170,8 @@ impl Family {
             pid,
             ended: system::pidfd_open(pid, PidfdFlags::empty()).ok(),
             status: None,
+            started: Instant::now(),
+            handled_sigterm: false,
             groups: self.groups.clone(),
         })
     }
@@ -191,6 +227,8 @@ pub struct Child {
     /// Readable once it has ended; `None` before Linux 5.3.
     ended: Option<OwnedFd>,
     status: Option<Status>,
+    started: Instant,
+    handled_sigterm: bool,
     groups: Groups,
 }
 
@@ -198,6 +236,10 @@ impl Child {
     /// How it ended, if it has.
     pub fn status(&mut self) -> Option<Status> {
         if self.status.is_none() {
+            // This is the last chance to ask, but too dear for the shortest tests.
+            if self.started.elapsed() > SHORT_LIFE {
+                self.handled_sigterm |= tree::handles(self.pid.as_raw_pid(), libc::SIGTERM);
+            }
             let (pid, status) = system::waitpid(Some(self.pid), WaitOptions::NOHANG).ok()??;
             self.status = Some(ExitStatus::from_raw(status.as_raw()).into());
             known().remove(&pid.as_raw_pid());
@@ -207,6 +249,11 @@ impl Child {
             }
         }
         self.status
+    }
+
+    /// Whether it had a handler for SIGTERM when it ended.
+    pub fn handled_sigterm(&self) -> bool {
+        self.handled_sigterm
     }
 
     /// Waits for its end. After a [`Cut`] it still runs, until its family ends.
@@ -235,7 +282,7 @@ impl Child {
                 .into_iter()
                 .chain(self.ended.as_ref().map(AsFd::as_fd))
                 .collect();
-            let next_look = self.ended.is_none().then(|| Instant::now() + pause);
+            let next_look = self.ended.is_none().then(|| clock::now() + pause);
             let until = deadline.into_iter().chain(next_look).min();
             match wait_readable(&fds, drains, until) {
                 Ok(0) if other.is_some() => return Ok(None),

@@ -5,17 +5,21 @@
 
 mod backtrace;
 pub mod channel;
+pub mod clock;
 mod family;
+pub mod fork;
 mod one_shot;
 mod output;
 mod program;
+pub mod resources;
+mod signals;
 mod start;
 pub mod stop;
 mod tree;
 mod wait;
 pub mod warden;
 
-pub use family::{Child, Family, Supervisor};
+pub use family::{Child, Family, Supervisor, let_starts_finish};
 pub use one_shot::{Finished, Idler, run, run_despite_stop, run_or_idle};
 pub use output::{Capture, Clipped, Drain};
 pub use program::{

@@ -2,10 +2,10 @@
 
 use std::io;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::channel::Client;
-use crate::{Capture, Child, Cut, Drain, Family, Status, deadline_in};
+use crate::{Capture, Child, Cut, Drain, Family, Status, clock, deadline_in};
 
 pub struct Finished {
     pub status: Result<Status, Cut>,
@@ -45,11 +45,11 @@ pub fn run_despite_stop(
     limit: Duration,
     output_limit: usize,
 ) -> io::Result<Finished> {
-    let deadline = Instant::now() + limit;
+    let deadline = clock::now() + limit;
     run_until(command, output_limit, |child, drains| {
         loop {
             match child.wait(drains, Some(deadline)) {
-                Err(Cut::Stopped) if Instant::now() >= deadline => return Err(Cut::TimedOut),
+                Err(Cut::Stopped) if clock::now() >= deadline => return Err(Cut::TimedOut),
                 Err(Cut::Stopped) => {
                     if let Some(status) = child.wait_briefly(Duration::from_millis(10)) {
                         drains.iter_mut().for_each(|drain| drain.read());
@@ -86,7 +86,7 @@ pub fn run_or_idle(
     let mut helper = Helper::start(command, stdin, output_limit)?;
     let drains = &mut helper.capture.drains.each_mut();
     if helper.child.wait_or(Some(line.fd()), drains, deadline) == Ok(None)
-        && let Some(code) = line.reply()
+        && let Some((code, _)) = line.reply()
     {
         let finished = helper.report(Ok(Status::Exit(code.into())));
         let line = Some(line);

@@ -1,9 +1,11 @@
 //! Children's output, in bounded memory.
 
 use std::collections::VecDeque;
-use std::io::{self, PipeReader, PipeWriter};
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter, Read, Seek, SeekFrom, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::path::Path;
 
 /// The head and the tail of a stream of any length.
 #[derive(Clone, Debug)]
@@ -22,6 +24,21 @@ impl Clipped {
             tail: VecDeque::new(),
             total: 0,
         }
+    }
+
+    /// Of a file from `start` on, without reading its middle.
+    pub fn of_file(path: &Path, start: u64, limit: usize) -> io::Result<Self> {
+        let (mut file, mut clipped) = (File::open(path)?, Self::new(limit));
+        let (half, end) = (clipped.half as u64, file.metadata()?.len());
+        let middle = end.saturating_sub(start).saturating_sub(2 * half);
+        for offset in [start, start + half + middle] {
+            let mut part = Vec::new();
+            file.seek(SeekFrom::Start(offset))?;
+            (&file).take(half).read_to_end(&mut part)?;
+            clipped.push(&part);
+        }
+        clipped.total += middle;
+        Ok(clipped)
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -55,6 +72,8 @@ impl Clipped {
 pub struct Drain {
     pipe: Option<PipeReader>,
     pub kept: Clipped,
+    /// Gets all that comes, and not only what is kept.
+    pub copy_to: Option<Box<dyn Write + Send>>,
     close_after: u64,
 }
 
@@ -65,6 +84,7 @@ impl Drain {
         Ok(Self {
             pipe: Some(pipe),
             kept: Clipped::new(limit),
+            copy_to: None,
             close_after: u64::MAX,
         })
     }
@@ -75,6 +95,12 @@ impl Drain {
             close_after: bytes,
             ..Self::keeping(pipe, 0)?
         })
+    }
+
+    /// Takes bytes as if they had come through the pipe.
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.kept.push(bytes);
+        let _ = self.copy_to.as_mut().map(|copy| copy.write_all(bytes));
     }
 
     /// Whether it closed the pipe on a writer that would not end.
@@ -94,7 +120,7 @@ impl Drain {
             match rustix::io::read(pipe, &mut buffer) {
                 Ok(([], _)) => self.pipe = None,
                 Ok((bytes, unused)) => {
-                    self.kept.push(bytes);
+                    self.push(bytes);
                     if self.overflowed() {
                         self.pipe = None;
                     } else if !unused.is_empty() {
@@ -134,7 +160,10 @@ impl Capture {
 
     /// Standard output and standard error since the last call.
     pub fn take(&mut self) -> [String; 2] {
-        self.drains.each_mut().map(|drain| drain.kept.take())
+        self.drains.each_mut().map(|drain| {
+            drain.copy_to = None;
+            drain.kept.take()
+        })
     }
 }
 

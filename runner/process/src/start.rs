@@ -18,7 +18,7 @@ use std::{io, ptr};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitOptions, waitpid};
 
-use crate::stop;
+use crate::{signals, stop};
 
 /// The stack of a child until its program runs.
 const STACK_BYTES: usize = 32 << 10;
@@ -54,6 +54,7 @@ struct Orders {
     folder: CString,
     streams: [c_int; 3],
     umask: Option<u32>,
+    terminal: Option<c_int>,
     signal_mask: MaybeUninit<libc::sigset_t>,
     error: Option<io::Error>,
 }
@@ -99,6 +100,7 @@ impl Start<'_> {
             folder: c_string(self.folder)?,
             streams: self.streams.map(|stream| stream.as_raw_fd()),
             umask: self.umask,
+            terminal: signals::terminal(),
             signal_mask: MaybeUninit::uninit(),
             error: None,
         };
@@ -157,6 +159,9 @@ extern "C" fn child(orders: *mut c_void) -> c_int {
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
         if let Some(mask) = orders.umask {
             libc::umask(mask);
+        }
+        if let Some(terminal) = orders.terminal {
+            signals::leave_terminal(terminal);
         }
         if libc::setpgid(0, 0) == 0
             && (0..)

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::{Drain, stop};
+use crate::{Drain, clock, stop};
 
 /// Why a wait ended early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub enum Cut {
 
 /// `None` is no limit.
 pub fn deadline_in(limit: Option<Duration>) -> Option<Instant> {
-    Instant::now().checked_add(limit?)
+    limit.and_then(|limit| clock::now().checked_add(limit))
 }
 
 /// Waits until one of `fds` is readable or closed, and returns its position. Whatever had been
@@ -31,7 +31,7 @@ pub fn wait_readable(
     deadline: Option<Instant>,
 ) -> Result<usize, Cut> {
     loop {
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(clock::now()));
         // The kernel looks at them in order, so output is seen no later than the end that follows it.
         let mut watched: Vec<_> = (fds.iter().copied())
             .chain([stop::bell()])
@@ -74,7 +74,11 @@ pub fn open_within(
         Err(error) => return Ok(Err(error)),
     };
     let (fifo, options) = (path.to_owned(), options.clone());
-    let opener = std::thread::spawn(move || (options.open(fifo), drop(signal)).0);
+    let open = move || (options.open(fifo), drop(signal)).0;
+    let opener = match std::thread::Builder::new().spawn(open) {
+        Ok(opener) => opener,
+        Err(error) => return Ok(Err(error)),
+    };
     wait_readable(&[done.as_fd()], &mut [], deadline).inspect_err(|_| {
         // Being both ends for a moment lets the thread go.
         let _ = File::options()

@@ -58,10 +58,17 @@ pub(crate) fn start() -> io::Result<i32> {
     Ok(pid)
 }
 
+pub(crate) fn is(pid: i32) -> bool {
+    (warden().as_ref()).is_some_and(|warden| warden.process.id() as i32 == pid)
+}
+
 pub(crate) fn dismiss() {
     if let Some(mut warden) = warden().take() {
         let _ = warden.process.kill();
-        let _ = warden.process.wait_timeout(Duration::from_secs(1));
+        // The wait takes four descriptors, and panics if it cannot have them.
+        if io::pipe().and_then(|_held| io::pipe()).is_ok() {
+            let _ = warden.process.wait_timeout(Duration::from_secs(1));
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, Write};
 
-use harness_model::{Device, DeviceId, FORMAT, Outcome, Place, TestResult, Verdict, text};
+use harness_model::{Device, DeviceId, FORMAT, Metrics, Outcome, Place, TestResult, Verdict, text};
 use harness_record::Record;
 use serde::Serialize;
 
@@ -85,6 +85,8 @@ struct DetailRow<'a> {
     again: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     log: Option<String>,
+    #[serde(skip_serializing_if = "Metrics::is_empty")]
+    metrics: &'a Metrics,
 }
 
 impl<'a> Row<'a> {
@@ -122,6 +124,7 @@ impl<'a> Row<'a> {
                 notes: &detail.notes,
                 again: &detail.again,
                 log: detail.log.as_deref().map(text::display_path),
+                metrics: &detail.metrics,
             }),
         }
     }

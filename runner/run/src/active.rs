@@ -187,6 +187,7 @@ impl ActiveRun {
             observer,
             counts,
             max_failures,
+            doubted: VecDeque::new(),
             node: node_name().into(),
         };
         if limits.sync {
@@ -209,7 +210,10 @@ impl ActiveRun {
             recorder: Mutex::new(recorder),
             second_opinions: Mutex::default(),
         };
-        let threads = limits.jobs.min(plan.jobs.len());
+        let threads = limits
+            .jobs
+            .min(plan.jobs.len())
+            .min(harness_process::resources::most_jobs());
         // The list shrinks as the queues grow, since a million jobs are too large to hold twice.
         let mut jobs = VecDeque::from(plan.jobs);
         let drained = std::iter::from_fn(|| {
@@ -236,6 +240,13 @@ impl ActiveRun {
             ));
         }
         services.dismiss_workers();
+        if stop::is_terminated() {
+            lock(&engine.recorder).withdraw_doubted();
+        }
+        if let Some(cause) = stop::trouble() {
+            let message = format!("the machine cannot go on: {cause}");
+            lock(&engine.recorder).stop(Problem::new(ProblemKind::Runner, "machine", message));
+        }
 
         let mut recorder = engine
             .recorder

@@ -16,7 +16,7 @@ use crate::active::Limits;
 use crate::batch::{Batch, Gathering};
 use crate::health::Health;
 use crate::progress::{Conclusion, Isolation, Progress};
-use crate::recorder::Recorder;
+use crate::recorder::{Recorder, SIGNAL_DELAY};
 use crate::resources::Resources;
 
 /// Health checks have rank 0. What must run alone comes next, and then the plan.
@@ -24,8 +24,6 @@ const ISOLATED_RANK: usize = 1;
 const FIRST_RANK: usize = 2;
 /// How many failures with one signature are tried again in a fresh process.
 const SECOND_OPINIONS: usize = 3;
-/// How long after a test a SIGTERM for the whole job may reach us.
-const SIGNAL_DELAY: Duration = Duration::from_secs(2);
 /// A pass that took less than this goes to disk with the next start, or when its thread finds no
 /// work. A write of its own would be a good part of its time.
 const TRIFLE: Duration = Duration::from_millis(1);
@@ -280,6 +278,9 @@ impl Engine<'_, '_> {
         finished.retain(|(_, ran)| !is_cut_by_our_signal(&ran.attempt));
         for (position, ran) in finished {
             let (target, outcome) = (&job.targets[position], ran.attempt.outcome);
+            if outcome.is_failure() || ran.attempt.handles_sigterm {
+                lock(&self.recorder).doubt_if_signal_follows(target.number);
+            }
             let mut conclusion = progress
                 .conclude(position, ran, self.limits.repeat)
                 .unwrap_or_else(|error| {

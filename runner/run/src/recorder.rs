@@ -1,13 +1,18 @@
 //! The one place through which all that happens in a run passes, in one order: to the journal
 //! first, and then to whoever watches.
 
+use std::collections::VecDeque;
 use std::io;
+use std::time::{Duration, Instant};
 
 use harness_model::{Counts, Judgement, Problem, ProblemKind, TestResult, Verdict};
 use harness_process::stop;
 use harness_record::Journal;
 
 use crate::{Event, Observer, stopped};
+
+/// How long after a test a SIGTERM for the whole job may reach us.
+pub(crate) const SIGNAL_DELAY: Duration = Duration::from_secs(2);
 
 pub(crate) struct Recorder<'a> {
     pub journal: Journal,
@@ -18,6 +23,8 @@ pub(crate) struct Recorder<'a> {
     pub observer: &'a mut dyn Observer,
     pub counts: Counts,
     pub max_failures: Option<usize>,
+    /// The slots that have just ended in a way that a SIGTERM might explain, and when.
+    pub doubted: VecDeque<(Instant, usize)>,
     pub node: std::sync::Arc<str>,
 }
 
@@ -53,6 +60,23 @@ impl Recorder<'_> {
             .filter(|&most| self.counts.unexpected() >= most)
         {
             self.stop(stopped::by_max_failures(most));
+        }
+    }
+
+    /// A test that catches SIGTERM may end with any status, before the same signal reaches us.
+    pub fn doubt_if_signal_follows(&mut self, number: usize) {
+        let is_old = |(ended, _): &mut (Instant, usize)| ended.elapsed() > SIGNAL_DELAY;
+        while self.doubted.pop_front_if(is_old).is_some() {}
+        self.doubted.push_back((Instant::now(), number));
+    }
+
+    /// After a SIGTERM: takes back the results that it may have caused, so that they run again.
+    pub fn withdraw_doubted(&mut self) {
+        for (ended, number) in std::mem::take(&mut self.doubted) {
+            let has_verdict = self.results[number].judgement.verdict != Verdict::Skipped;
+            if has_verdict && ended.elapsed() <= SIGNAL_DELAY {
+                self.enter(number, Judgement::not_run(Verdict::Skipped, ""), "");
+            }
         }
     }
 

@@ -12,7 +12,7 @@ use toml::Spanned;
 
 use crate::expression::is_feature_character;
 use crate::program::WrittenProgram;
-use crate::{Expression, ProgramTable, TomlFile, Vocabulary, substitution};
+use crate::{Expression, OutputRules, ProgramTable, TomlFile, Vocabulary, substitution};
 
 /// The file that marks a suite's root.
 pub const CONFIG: &str = "harness.toml";
@@ -31,6 +31,9 @@ struct Written {
     expectations: Option<Spanned<PathBuf>>,
     inventory: Option<String>,
     recover: Option<String>,
+    skip_status: Option<Spanned<i64>>,
+    skip_output: Option<Spanned<String>>,
+    fail_output: Option<Spanned<String>>,
     requires: Option<Spanned<String>>,
     detect: BTreeMap<Spanned<String>, String>,
     substitutions: BTreeMap<Spanned<String>, String>,
@@ -54,6 +57,7 @@ pub struct Suite {
     pub expectations: Option<PathBuf>,
     pub inventory: Option<String>,
     pub recover: Option<String>,
+    pub output_rules: Arc<OutputRules>,
     pub requires: Option<Requirement>,
     pub detect: BTreeMap<String, String>,
     pub substitutions: BTreeMap<String, String>,
@@ -108,9 +112,11 @@ impl Suite {
                 .map(|(key, value)| (key.into_inner(), value))
                 .collect()
         };
+        let output_rules = written.output_rules(&file)?.into();
         let folder_name = || text::display_name(root.file_name().unwrap_or("suite".as_ref()));
         let mut suite = Self {
             root: root.to_owned(),
+            output_rules,
             name: written.name.map_or_else(folder_name, Spanned::into_inner),
             digest: text::digest(file.source.as_bytes()),
             suffixes: written
@@ -183,6 +189,25 @@ impl Suite {
 }
 
 impl Written {
+    fn output_rules(&self, file: &TomlFile) -> Result<OutputRules, Diagnostic> {
+        let pattern = |text: &Spanned<String>| match regex::bytes::Regex::new(text.get_ref()) {
+            Ok(regex) if regex.is_match(b"") => Err(file.error(
+                text.span(),
+                "this matches the empty text, and so any output",
+            )),
+            compiled => compiled.map_err(|error| file.error(text.span(), error.to_string())),
+        };
+        let status = |status: &Spanned<i64>| match *status.get_ref() {
+            code @ 1..=255 => Ok(code as i32),
+            _ => Err(file.error(status.span(), "expected an exit status from 1 to 255")),
+        };
+        Ok(OutputRules {
+            skip_status: self.skip_status.as_ref().map(status).transpose()?,
+            skip_output: self.skip_output.as_ref().map(pattern).transpose()?,
+            fail_output: self.fail_output.as_ref().map(pattern).transpose()?,
+        })
+    }
+
     fn check(&self, file: &TomlFile) -> Result<(), Diagnostic> {
         let require = |holds: bool, span, message: &str| {
             if holds {

@@ -2,6 +2,7 @@
 
 mod bandwidth;
 mod doctor;
+mod endings;
 mod evidence;
 mod filecheck;
 mod honesty;
@@ -10,6 +11,7 @@ mod launch;
 mod left_out;
 mod lint;
 mod lit;
+mod machine;
 mod nightly;
 mod programs;
 mod ptx;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
-use harness_model::Ending;
+use harness_model::Verb;
 use harness_model::text::to_os;
-use harness_process::Status;
 
+use super::ending::Negation;
 use super::{Halt, Shell, Simple};
 
 #[derive(Debug, Default)]
@@ -20,14 +20,6 @@ pub(super) struct Invocation {
     pub starts_empty: bool,
     /// From the outermost.
     pub negations: Vec<Negation>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Negation {
-    /// Succeeds if the command fails. A crash stays a crash.
-    Not,
-    /// `not --crash`: succeeds only if it crashes.
-    Crash,
 }
 
 pub(super) fn assignment(word: &str) -> Option<(OsString, Option<OsString>)> {
@@ -51,10 +43,10 @@ impl Invocation {
         }
         let mut invocation = Self::default();
         let mut words = words.into_iter().peekable();
-        let mut in_env = false;
+        let (mut in_env, mut is_for_device) = (false, false);
         while let Some(word) = words.next() {
             match word.as_str() {
-                "env" => in_env = true,
+                "env" => (in_env, is_for_device) = (true, false),
                 "not" | "!" => {
                     let crash = words.next_if_eq("--crash").is_some();
                     invocation.negations.push(if crash {
@@ -76,13 +68,19 @@ impl Invocation {
                     )));
                 }
                 _ => match assignment(&word) {
-                    Some(change) => invocation.changes.push(change),
+                    Some(change) => {
+                        is_for_device |= in_env && change.0 == "HARNESS_DEVICE";
+                        invocation.changes.push(change);
+                    }
                     None => invocation.words = [word].into_iter().chain(words.by_ref()).collect(),
                 },
             }
         }
-        if invocation.words.is_empty() && !in_env {
-            let cause = if invocation.negations.is_empty() {
+        // `%{run}` is an `env` that sets this variable, and alone it would pass without a test.
+        if invocation.words.is_empty() && (!in_env || is_for_device) {
+            let cause = if is_for_device {
+                "`%{run}` needs a program"
+            } else if invocation.negations.is_empty() {
                 "write `export NAME=value`"
             } else {
                 "`not` needs a command"
@@ -92,25 +90,20 @@ impl Invocation {
         Ok(invocation)
     }
 
+    /// Whether it is `harness check` or `harness launch`.
+    pub fn verb(&self) -> Option<Verb> {
+        match &self.words[..] {
+            [program, verb, ..] if program == "harness" && verb == "check" => Some(Verb::Check),
+            [program, verb, ..] if program == "harness" && verb == "launch" => Some(Verb::Launch),
+            _ => None,
+        }
+    }
+
     /// For reports: `gcc`, `harness check copy2d`.
     pub fn program(&self) -> String {
         let first = self.words.first().map_or("env", String::as_str);
         first.rsplit('/').next().unwrap_or(first).to_owned()
     }
-}
-
-/// A command's status as its `not`s see it, and if they made it a failure, why.
-pub(super) fn negate(negations: &[Negation], mut status: Status) -> (Status, Option<Ending>) {
-    let mut explanation = None;
-    for negation in negations.iter().rev() {
-        (status, explanation) = match (negation, status) {
-            (Negation::Not, Status::SUCCESS) => (Status::Exit(1), Some(Ending::NoFailure)),
-            (Negation::Crash, Status::Exit(code)) => (Status::Exit(1), Some(Ending::NoCrash(code))),
-            (Negation::Not, Status::Signal(_)) => (status, None),
-            _ => (Status::SUCCESS, None),
-        };
-    }
-    (status, explanation)
 }
 
 impl Shell<'_> {

@@ -1,16 +1,18 @@
-//! The shell for RUN lines.
+//! The shell for RUN lines. It has two dialects, our own and [`lit`]'s. Each has a parser and its own
+//! way to start a command, and both run their commands through [`pipeline`].
 //!
 //! Built-ins that change the shell or cannot block run here. Those that read streams
 //! ([`crate::tools`], FileCheck) run as children of this same program, so that they can be timed
 //! out and cannot swell the runner. Checks go to resident workers.
 
 mod builtins;
+mod command;
+mod ending;
 mod glob;
 mod invocation;
 mod lit;
 mod pipeline;
 mod script;
-mod stage;
 mod streams;
 mod syntax;
 
@@ -18,13 +20,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use harness_model::Ending;
+use ending::{Ended, Halt};
+use harness_model::{Metrics, REPLIES};
 use harness_plan::{Command, JobConfig, SelectedDevices};
-use harness_process::{Capture, Clipped, Cut, Family, Status};
+use harness_process::{Capture, Clipped, Family, Status};
 pub use syntax::{Join, Line, Redirect, Simple, Word, parse};
 
-use crate::Services;
 use crate::scratch::Scratch;
+use crate::{Services, metrics};
 
 /// How much of each stream of one command is kept.
 pub(crate) const OUTPUT_LIMIT: usize = 64 << 10;
@@ -48,65 +51,16 @@ impl State {
     }
 }
 
-/// What ends a test on the spot, whatever `not` and `||` say.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Halt {
-    /// The test is wrong, or a program is missing.
-    Broken(String),
-    /// A check found that the device does not claim the feature.
-    NotClaimed,
-    Cut(Cut),
+/// The files in which a step's programs report to us. A program makes one by appending to it.
+struct ReportFiles {
+    replies: PathBuf,
+    metrics: PathBuf,
 }
 
-impl From<Cut> for Halt {
-    fn from(cut: Cut) -> Self {
-        Self::Cut(cut)
-    }
-}
-
-impl From<std::io::Error> for Halt {
-    fn from(error: std::io::Error) -> Self {
-        Self::Broken(error.to_string())
-    }
-}
-
-/// How a pipeline ended, told by the command that decided it.
-#[derive(Debug)]
-pub(crate) struct Ended {
-    pub result: Result<Status, Halt>,
-    /// Says more than the status does.
-    pub explanation: Option<Ending>,
-    pub program: String,
-    /// That program is `harness check` or `harness launch`.
-    pub is_check: bool,
-    pub stdout: String,
-    pub stderr: String,
-    /// If that command failed in a resident worker: what the worker had served.
-    pub worker_history: Option<String>,
-    /// The pipeline is one check and nothing else.
-    pub is_plain_check: bool,
-}
-
-impl Ended {
-    fn new(result: Result<Status, Halt>) -> Self {
-        let (program, stdout, stderr) = Default::default();
-        Self {
-            result,
-            explanation: None,
-            program,
-            is_check: false,
-            stdout,
-            stderr,
-            worker_history: None,
-            is_plain_check: false,
-        }
-    }
-}
-
-pub(crate) fn ending_of(status: Status) -> Ending {
-    match status {
-        Status::Exit(code) => Ending::Exit(code),
-        Status::Signal(number) => Ending::Signal(number),
+impl ReportFiles {
+    fn variables(&self) -> Vec<(OsString, Option<OsString>)> {
+        let named = [(REPLIES, &self.replies), (metrics::VARIABLE, &self.metrics)];
+        Vec::from(named.map(|(name, path)| (name.into(), Some(path.into()))))
     }
 }
 
@@ -126,7 +80,12 @@ pub(crate) struct Shell<'a> {
     pub log: Clipped,
     pub notes: Vec<String>,
     /// What a check that passed said about how, such as that it composed the operation.
-    pub remark: String,
+    remark: String,
+    metrics: Metrics,
+    report_files: Option<ReportFiles>,
+    /// Some command did not succeed, even if the test went on.
+    has_seen_failure: bool,
+    handles_sigterm: bool,
 }
 
 impl<'a> Shell<'a> {
@@ -152,6 +111,10 @@ impl<'a> Shell<'a> {
             log: Clipped::new(4 * OUTPUT_LIMIT),
             notes: Vec::new(),
             remark: String::new(),
+            metrics: Metrics::new(),
+            report_files: None,
+            has_seen_failure: false,
+            handles_sigterm: false,
         }
     }
 
@@ -159,14 +122,7 @@ impl<'a> Shell<'a> {
     pub fn run(&mut self, command: &Command, line: &Line) -> Ended {
         self.log
             .push(format!("# line {}\n$ {}\n", command.line, command.text).as_bytes());
-        let mut last = Ended::new(Ok(Status::SUCCESS));
-        for (join, pipeline) in line {
-            let Ok(status) = last.result else { break };
-            if *join == Join::Always || (*join == Join::And) == (status == Status::SUCCESS) {
-                last = self.pipeline(pipeline);
-            }
-        }
-        last
+        self.run_line(line, |shell, commands| shell.own_pipeline(commands))
     }
 
     /// For a line that the build stage ran: repeats only what it did to the shell's state.
@@ -182,9 +138,19 @@ impl<'a> Shell<'a> {
         let mut ends = line
             .iter()
             .filter(sets_state)
-            .map(|(_, pipeline)| self.pipeline(pipeline));
+            .map(|(_, pipeline)| self.own_pipeline(pipeline));
         ends.find(|ended| ended.result != Ok(Status::SUCCESS))
             .unwrap_or_else(|| Ended::new(Ok(Status::SUCCESS)))
+    }
+
+    fn report_files(&mut self) -> &ReportFiles {
+        self.report_files.get_or_insert_with(|| {
+            let replies = self.services.fresh_path();
+            ReportFiles {
+                metrics: replies.with_extension("metrics"),
+                replies,
+            }
+        })
     }
 
     fn capture(&mut self) -> std::io::Result<&mut Capture> {
@@ -195,8 +161,13 @@ impl<'a> Shell<'a> {
     }
 
     fn make_scratch(&mut self) -> Result<(), Halt> {
-        let broken =
-            |error| Halt::Broken(format!("cannot make the test's scratch folder: {error}"));
+        let broken = |error| {
+            Halt::of(
+                Halt::Broken,
+                "cannot make the test's scratch folder: ",
+                &error,
+            )
+        };
         if self.scratch.make(&self.services.spares).map_err(broken)? {
             self.state.cwd = self.scratch.folder().to_owned();
         }

@@ -1,15 +1,20 @@
-//! Running a pipeline: all its commands at once, joined by real pipes, with pipefail.
+//! Running a pipeline, in either dialect: all its commands at once, joined by real pipes.
+//!
+//! A dialect says how to start each of its commands. The rest is here, and in [`super::ending`].
 
 use std::io::{self, PipeReader};
+use std::ops::ControlFlow;
 use std::time::Duration;
 
-use harness_process::{Cut, Drain, Status, deadline_in};
+use harness_model::Reply;
+use harness_process::{Capture, Child, Cut, Drain, Start, Status, deadline_in};
 
-use super::invocation::negate;
-use super::stage::{Stage, Work};
-use super::streams::{Stream, UNREDIRECTED};
-use super::{Ended, Halt, Shell, Simple};
+use super::ending::{Negation, decide, overrule};
+use super::streams::{Stream, Streams, UNREDIRECTED};
+use super::{Ended, Halt, Join, Shell};
+use crate::Watch;
 use crate::execution::leftovers_note;
+use crate::worker::Worker;
 
 /// When a reader ends early, as `head` does, its writer may go on for this long, so that its own
 /// status counts, as in lit. One that writes still more is endless, as `yes` is, and is cut off.
@@ -17,112 +22,241 @@ const UNREAD_LIMIT: u64 = 64 << 20;
 
 const LEFTOVER_GRACE: Duration = Duration::from_secs(1);
 
-/// A started command, and our end of the pipe that it writes to.
-pub(super) type Started = (Stage, Option<PipeReader>);
+/// One command of a pipeline, once it has been started.
+pub(super) struct Started {
+    pub work: Work,
+    /// Its name in reports.
+    pub program: String,
+    pub role: Role,
+    /// From the outermost.
+    pub negations: Vec<Negation>,
+    /// The files that its output goes to.
+    pub files: super::streams::OutputFiles,
+    /// `None` while it runs.
+    pub status: Option<Status>,
+    /// Sees its pipe and its files, if the suite has patterns for output.
+    pub watch: Option<Watch>,
+    /// Our end of the pipe that it writes to.
+    unread: Option<PipeReader>,
+}
+
+pub(super) enum Work {
+    /// A built-in, which ran inside the shell.
+    Done(Status),
+    Process(Child),
+    Worker(Box<Worker>),
+}
+
+/// What a command's exit status can mean besides success and failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Nothing, as in lit.
+    Opaque,
+    /// Any program in our own dialect. It may have started one of ours, whose reply then counts.
+    Program,
+    /// `harness check` or `harness launch`.
+    Check,
+    /// Our FileCheck, `cat`, `diff`, `count` or `split-file`.
+    Tool,
+}
+
+impl Started {
+    pub fn new(work: Work, program: String, role: Role, streams: &Streams) -> Self {
+        Self {
+            status: match work {
+                Work::Done(status) => Some(status),
+                _ => None,
+            },
+            work,
+            program,
+            role,
+            negations: Vec::new(),
+            files: super::streams::OutputFiles::of(streams),
+            watch: None,
+            unread: None,
+        }
+    }
+
+    pub fn worker(&self) -> Option<&Worker> {
+        match &self.work {
+            Work::Worker(worker) => Some(worker),
+            _ => None,
+        }
+    }
+}
+
+/// A started command, or else the end of its whole pipeline, which some of lit's built-ins are.
+pub(super) type Starting = Result<ControlFlow<Ended, Started>, Halt>;
+
+/// A program for [`Shell::spawn`]. The fields are those of [`Start`].
+pub(super) struct Program<'a> {
+    pub file: &'a std::path::Path,
+    pub words: Vec<std::ffi::OsString>,
+    pub inherits: bool,
+    pub variables: Vec<(std::ffi::OsString, Option<std::ffi::OsString>)>,
+    pub umask: Option<u32>,
+}
 
 impl Shell<'_> {
-    pub(super) fn pipeline(&mut self, commands: &[Simple]) -> Ended {
-        let mut started = Vec::with_capacity(commands.len());
-        let statuses = self
-            .start_all(commands, &mut started)
-            .and_then(|()| Ok(self.wait_all(&mut started)?));
-        let mut stages: Vec<_> = started.into_iter().map(|(stage, _)| stage).collect();
-        let mut traces = String::new();
-        if statuses == Err(Halt::Cut(Cut::TimedOut)) {
-            traces = self.backtraces(&stages);
-        }
-        if statuses.is_err() {
-            self.family.end();
-            self.capture
-                .iter_mut()
-                .for_each(|capture| capture.catch_up());
-        }
-        let [stdout, stderr] = self.output(&mut stages);
-        let mut ended = match &statuses {
-            Ok(statuses) => decide(&stages, statuses, &stderr),
-            Err(halt) => {
-                let is_running = |stage: &&Stage| {
-                    matches!(halt, Halt::Cut(_)) && !matches!(stage.work, Work::Done(_))
-                };
-                let program = stages
-                    .iter()
-                    .find(is_running)
-                    .map(|stage| stage.program.clone());
-                Ended {
-                    program: program.unwrap_or_default(),
-                    ..Ended::new(Err(halt.clone()))
-                }
+    /// Runs the pipelines of a line as their operators say, and tells how the last one ended.
+    pub(super) fn run_line<P>(
+        &mut self,
+        line: &[(Join, P)],
+        mut run: impl FnMut(&mut Self, &P) -> Ended,
+    ) -> Ended {
+        let mut last = Ended::new(Ok(Status::SUCCESS));
+        for (join, pipeline) in line {
+            let Ok(status) = last.result else { break };
+            // Built-ins never wait, so this is where a script of nothing else notices.
+            if harness_process::stop::is_requested() {
+                return Ended::new(Err(Cut::Stopped.into()));
             }
-        };
-        ended.is_plain_check = matches!((&stages[..], commands), ([only], [command])
-            if only.is_check && only.negations.is_empty() && command.redirects.is_empty() && only.program.starts_with("harness"));
-        if stages.iter().any(|stage| stage.is_check)
-            && let Some(remark) = stdout.lines().find_map(|line| line.strip_prefix("note: "))
-        {
-            self.remark = remark.to_owned();
+            if *join == Join::Always || (*join == Join::And) == (status == Status::SUCCESS) {
+                last = run(self, pipeline);
+            }
         }
-        (ended.stdout, ended.stderr) = (stdout, stderr);
-        self.write_log(&ended, &traces);
-        // A worker in which anything failed may be damaged, and is replaced.
-        for (stage, status) in stages.into_iter().zip(statuses.unwrap_or_default()) {
-            if let (Work::Worker(worker), Status::Exit(0 | 77), false) =
-                (stage.work, status, self.isolate)
-            {
-                self.services.workers.give_back(*worker);
+        last
+    }
+
+    /// Without `pipefail`, only the last command's status counts.
+    pub(super) fn run_pipeline<C>(
+        &mut self,
+        commands: &[C],
+        pipefail: bool,
+        start: impl FnMut(&mut Self, &C, Streams) -> Starting,
+    ) -> Ended {
+        let mut started = Vec::with_capacity(commands.len());
+        let watch = self.new_watch();
+        let waited = match self.start_all(commands, start, &mut started, watch.as_ref()) {
+            Ok(Some(ended)) => return ended,
+            Ok(None) => self.wait_all(&mut started).map_err(Halt::Cut),
+            Err(halt) => Err(halt),
+        };
+        let mut backtraces = String::new();
+        if let Err(halt) = &waited {
+            if *halt == Halt::Cut(Cut::TimedOut) {
+                backtraces = self.backtraces(&started);
+            }
+            self.family.end();
+            self.capture.iter_mut().for_each(Capture::catch_up);
+        }
+        let output = self.take_output(&mut started);
+        let replies = self.take_replies(&started);
+        let mut ended = decide(&started, waited, pipefail, &replies, output);
+        ended.backtraces = backtraces;
+        overrule(
+            &mut ended,
+            &started,
+            &self.config.environment.output_rules,
+            watch,
+        );
+        self.has_seen_failure |= ended.has_failed_command;
+        for reply in replies {
+            if !reply.remark.is_empty() {
+                self.remark = reply.remark;
+            }
+            self.metrics.extend(reply.metrics);
+        }
+        for command in started {
+            match command.work {
+                Work::Worker(worker) if worker.is_sound() && !self.isolate => {
+                    self.services.workers.give_back(*worker);
+                }
+                Work::Process(child) => self.handles_sigterm |= child.handled_sigterm(),
+                _ => {}
             }
         }
         ended
     }
 
-    fn start_all(&mut self, commands: &[Simple], started: &mut Vec<Started>) -> Result<(), Halt> {
-        // Built-ins never wait, so this is where a script of nothing else notices.
-        if harness_process::stop::is_requested() {
-            return Err(Cut::Stopped.into());
+    fn start_all<C>(
+        &mut self,
+        commands: &[C],
+        mut start: impl FnMut(&mut Self, &C, Streams) -> Starting,
+        started: &mut Vec<Started>,
+        captured: Option<&Watch>,
+    ) -> Result<Option<Ended>, Halt> {
+        if let Some(captured) = captured {
+            captured.attach(self.capture()?);
         }
         let mut input = Stream::Null;
         for (position, command) in commands.iter().enumerate() {
             let mut streams = UNREDIRECTED;
             streams[0] = std::mem::replace(&mut input, Stream::Null);
-            let mut unread = None;
+            let (mut unread, mut watch) = (None, self.new_watch());
             if position + 1 < commands.len() {
-                let (reader, writer) = io::pipe()?;
+                let (reader, mut writer) = io::pipe()?;
+                if let Some(watch) = &mut watch {
+                    writer = watch.relay(writer)?;
+                }
                 (streams[1], input) = (Stream::of(writer), Stream::of(reader.try_clone()?));
                 unread = Some(reader);
             }
-            started.push((self.start(command, streams, commands.len() > 1)?, unread));
+            let mut command = match start(self, command, streams)? {
+                ControlFlow::Continue(command) => Started {
+                    unread,
+                    watch,
+                    ..command
+                },
+                ControlFlow::Break(ended) => return Ok(Some(ended)),
+            };
+            if let (Some(captured), Work::Worker(worker)) = (captured, &mut command.work) {
+                captured.attach(&mut worker.capture);
+            }
+            started.push(command);
         }
-        Ok(())
+        Ok(None)
+    }
+
+    fn new_watch(&self) -> Option<Watch> {
+        let rules = &self.config.environment.output_rules;
+        rules.has_patterns().then(|| Watch::new(rules))
+    }
+
+    /// Starts a program in the shell's folder.
+    pub(super) fn spawn(&mut self, program: Program, streams: &Streams) -> io::Result<Work> {
+        let mut variables = self.report_files().variables();
+        variables.extend(program.variables);
+        let folder = self.state.cwd.clone();
+        let (streams, family) = self.descriptors(streams)?;
+        let child = family.start(Start {
+            file: program.file,
+            words: program.words,
+            inherits: program.inherits,
+            variables,
+            folder: &folder,
+            streams,
+            umask: program.umask,
+        });
+        child.map(Work::Process)
     }
 
     /// From the last to the first: once a reader has ended, we read in its place.
-    pub(super) fn wait_all(&mut self, started: &mut [Started]) -> Result<Vec<Status>, Cut> {
-        let mut statuses = vec![Status::SUCCESS; started.len()];
+    fn wait_all(&mut self, started: &mut [Started]) -> Result<(), Cut> {
         for position in (0..started.len()).rev() {
             let (earlier, rest) = started.split_at_mut(position);
-            let (stage, unread) = &mut rest[0];
-            let mut unread = unread
-                .take()
-                .and_then(|pipe| Drain::discarding(pipe, UNREAD_LIMIT).ok());
-            statuses[position] = self.wait_for(stage, &mut unread, earlier)?;
-            if statuses[position] == Status::BROKEN_PIPE
-                && unread.is_some_and(|drain| drain.overflowed())
-            {
-                statuses[position] = Status::SUCCESS;
+            let command = &mut rest[0];
+            let mut unread =
+                (command.unread.take()).and_then(|pipe| Drain::discarding(pipe, UNREAD_LIMIT).ok());
+            let mut status = self.wait_for(command, &mut unread, earlier)?;
+            if status == Status::BROKEN_PIPE && unread.is_some_and(|drain| drain.overflowed()) {
+                status = Status::SUCCESS;
                 self.notes.push(format!(
                     "{} was cut off {} MiB after its reader ended",
-                    stage.program,
+                    command.program,
                     UNREAD_LIMIT >> 20
                 ));
             }
+            command.status = Some(status);
         }
-        Ok(statuses)
+        Ok(())
     }
 
     /// A process that an `earlier` command left behind would keep the pipe open for ever. It gets a
     /// moment after that command's end, and is then killed.
     fn wait_for(
         &mut self,
-        stage: &mut Stage,
+        command: &mut Started,
         unread: &mut Option<Drain>,
         earlier: &mut [Started],
     ) -> Result<Status, Cut> {
@@ -133,9 +267,9 @@ impl Shell<'_> {
                 .iter_mut()
                 .flat_map(|capture| &mut capture.drains);
             let mut drains: Vec<_> = captured.chain(&mut *unread).collect();
-            let next_look = deadline_in(Some(LEFTOVER_GRACE)).filter(|_| !earlier.is_empty());
+            let next_look = deadline_in((!earlier.is_empty()).then_some(LEFTOVER_GRACE));
             let until = self.deadline.into_iter().chain(next_look).min();
-            let waited = match &mut stage.work {
+            let waited = match &mut command.work {
                 Work::Done(status) => Ok(*status),
                 Work::Process(child) => child.wait(&mut drains, until),
                 Work::Worker(worker) => return worker.wait(&mut drains, self.deadline),
@@ -143,8 +277,8 @@ impl Shell<'_> {
             if waited != Err(Cut::TimedOut) || until == self.deadline {
                 return waited;
             }
-            for ((writer, pipe), had_ended) in earlier.iter_mut().zip(&mut have_ended) {
-                if let (Work::Process(child), Some(pipe)) = (&mut writer.work, pipe)
+            for (writer, had_ended) in earlier.iter_mut().zip(&mut have_ended) {
+                if let (Work::Process(child), Some(pipe)) = (&mut writer.work, &writer.unread)
                     && std::mem::replace(had_ended, child.status().is_some())
                 {
                     self.notes
@@ -154,108 +288,38 @@ impl Shell<'_> {
         }
     }
 
-    pub(super) fn backtraces(&self, stages: &[Stage]) -> String {
-        let of_workers = stages.iter().filter_map(|stage| match &stage.work {
-            Work::Worker(worker) => Some(&worker.family),
-            _ => None,
-        });
-        let has_process = stages
-            .iter()
-            .any(|stage| matches!(stage.work, Work::Process(_)));
+    fn backtraces(&self, started: &[Started]) -> String {
+        let of_workers = started.iter().filter_map(Started::worker);
         of_workers
-            .chain(has_process.then_some(&*self.family))
+            .map(|worker| &worker.family)
+            .chain(has_process(started).then_some(&*self.family))
             .map(|family| family.backtraces())
             .collect()
     }
 
-    pub(super) fn output(&mut self, stages: &mut [Stage]) -> [String; 2] {
-        let of_workers = stages.iter_mut().filter_map(|stage| match &mut stage.work {
+    /// Standard output and standard error since the last call.
+    pub(super) fn take_output(&mut self, started: &mut [Started]) -> [String; 2] {
+        let of_workers = started.iter_mut().filter_map(|one| match &mut one.work {
             Work::Worker(worker) => Some(&mut worker.capture),
             _ => None,
         });
-        let outputs = of_workers
-            .chain(&mut self.capture)
-            .map(|capture| capture.take());
+        let outputs = of_workers.chain(&mut self.capture).map(Capture::take);
         outputs
             .reduce(|[out, err], [more_out, more_err]| [out + &more_out, err + &more_err])
             .unwrap_or_default()
     }
 
-    fn write_log(&mut self, ended: &Ended, traces: &str) {
-        let ending = match &ended.result {
-            Ok(Status::SUCCESS) | Err(Halt::NotClaimed) => String::new(),
-            Ok(status) => format!(
-                "# {}: {}",
-                ended.program,
-                ended
-                    .explanation
-                    .clone()
-                    .unwrap_or(super::ending_of(*status))
-            ),
-            Err(Halt::Broken(cause)) => format!("# {cause}"),
-            Err(Halt::Cut(_)) => "# timed out".to_owned(),
+    fn take_replies(&mut self, started: &[Started]) -> Vec<Reply> {
+        let mut replies = match has_process(started) {
+            true => Reply::take_all(&self.report_files().replies),
+            false => Vec::new(),
         };
-        for text in [&ended.stdout, &ended.stderr, &ending, traces]
-            .into_iter()
-            .filter(|text| !text.is_empty())
-        {
-            self.log.push(text.as_bytes());
-            self.log
-                .push(if text.ends_with('\n') { b"" } else { b"\n" });
-        }
+        let workers = started.iter().filter_map(Started::worker);
+        replies.extend(workers.filter_map(|worker| worker.reply.clone()));
+        replies
     }
 }
 
-/// The first command that failed decides, since later ones fail for want of its output.
-fn decide(stages: &[Stage], statuses: &[Status], stderr: &str) -> Ended {
-    let each = stages.iter().zip(statuses).map(|(stage, &status)| {
-        let halt = halt(stage, status, stderr);
-        let (negated, explanation) = negate(&stage.negations, status);
-        let ended = Ended {
-            explanation,
-            ..Ended::new(halt.map_or(Ok(negated), Err))
-        };
-        (stage, ended)
-    });
-    let failures = each.filter(|(_, ended)| ended.result != Ok(Status::SUCCESS));
-    let Some((stage, mut ended)) = failures.min_by_key(|(_, ended)| ended.result.is_ok()) else {
-        return Ended::new(Ok(Status::SUCCESS));
-    };
-    ended.program.clone_from(&stage.program);
-    ended.is_check = stage.is_check && stage.program.starts_with("harness");
-    ended.worker_history = stages.iter().find_map(|stage| match &stage.work {
-        Work::Worker(worker) => Some(worker.history()),
-        _ => None,
-    });
-    ended
-}
-
-/// Statuses that say that the command could not do its job, and not that it found something wrong.
-fn halt(stage: &Stage, status: Status, stderr: &str) -> Option<Halt> {
-    let line_with = |words: &[&str]| {
-        stderr
-            .lines()
-            .find(|line| words.iter().any(|word| line.contains(word)))
-    };
-    match status {
-        Status::Exit(77) if stage.is_check => Some(Halt::NotClaimed),
-        Status::Exit(2 | 3) if stage.is_check => {
-            let cause = line_with(&["error"]).or(stderr.lines().next());
-            Some(Halt::Broken(
-                cause.map_or(status.to_string(), str::to_owned),
-            ))
-        }
-        // Its other use of this status, for an empty input, is a finding.
-        Status::Exit(2) if stage.program == "FileCheck" => line_with(&[
-            "open check file",
-            "no check strings",
-            "Unknown command line",
-        ])
-        .map(|line| Halt::Broken(line.to_owned())),
-        // How sh, env and the dynamic loader say that a program or a library is missing.
-        Status::Exit(127) => {
-            line_with(&["not found", "No such file"]).map(|line| Halt::Broken(line.to_owned()))
-        }
-        _ => None,
-    }
+fn has_process(started: &[Started]) -> bool {
+    (started.iter()).any(|command| matches!(command.work, Work::Process(_)))
 }

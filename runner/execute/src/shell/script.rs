@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use harness_model::{Attempt, Ending, Outcome, Place};
 use harness_plan::{Command, Dialect, Stage};
-use harness_process::{Cut, Status};
+use harness_process::{Cut, Status, stop};
 
-use super::{Ended, Halt, Line, Shell, ending_of, parse};
-use crate::Ran;
+use super::ending::ending_of;
+use super::{Ended, Halt, Line, Shell, Word, parse};
+use crate::trouble::stop_if_disk_is_full;
+use crate::{Ran, metrics};
 
 /// Says whether a failure in a resident worker is to be tried once more in a fresh process.
 type Doubt<'a> = &'a mut dyn FnMut(&Attempt) -> bool;
@@ -28,6 +30,17 @@ impl Shell<'_> {
             Dialect::Native => self.run_own(commands, limit, doubt)?,
         };
         ran.log = self.log.take();
+        if (self.has_seen_failure || ran.attempt.outcome != Outcome::Passed)
+            && stop_if_disk_is_full(&[self.scratch.folder(), &self.state.cwd], &ran.log)
+        {
+            return None;
+        }
+        if let Some(files) = &self.report_files {
+            self.notes
+                .extend(metrics::take(&files.metrics, &mut self.metrics));
+        }
+        ran.attempt.handles_sigterm = self.handles_sigterm;
+        ran.attempt.metrics = std::mem::take(&mut self.metrics);
         ran.notes.append(&mut self.notes);
         Some(ran)
     }
@@ -56,7 +69,7 @@ impl Shell<'_> {
                 continue;
             }
             let history = ended.worker_history.take();
-            let again = (ended.is_plain_check && line.len() == 1).then(|| command.text.clone());
+            let again = (ended.is_check && is_bare(line)).then(|| command.text.clone());
             let attempt = self.attempt(ended, command.line, limit)?;
             if let Some(history) = history
                 && matches!(attempt.outcome, Outcome::Failed | Outcome::Crashed)
@@ -91,20 +104,41 @@ impl Shell<'_> {
             ),
             Ok(status) => (Outcome::Crashed, ending_of(status)),
             Err(Halt::Broken(cause)) => (Outcome::CouldNotRun, cause.into()),
-            Err(Halt::NotClaimed) => (
-                Outcome::NotRun,
-                "the device does not claim the feature".into(),
-            ),
+            Err(Halt::Refused(cause)) => (Outcome::Failed, cause.into()),
+            Err(Halt::Failed(ending)) => (Outcome::Failed, ending),
+            Err(Halt::Skipped(ending)) => (Outcome::NotRun, ending),
+            Err(Halt::Shortage(cause)) => {
+                stop::for_trouble(cause);
+                return None;
+            }
             Err(Halt::Cut(Cut::TimedOut)) => (Outcome::TimedOut, Ending::TimedOut(limit)),
             Err(Halt::Cut(Cut::Stopped)) => return None,
         };
+        let is_redirected = !ended.redirected.is_empty();
+        let mut output = [ended.stdout, ended.stderr];
+        for file in ended.redirected {
+            let stream = &mut output[usize::from(file.has_errors)];
+            stream.extend((!stream.is_empty()).then_some('\n'));
+            *stream += &file.text;
+        }
+        let [stdout, stderr] = output;
         Some(Attempt {
             program: ended.program,
             is_check: ended.is_check,
-            stdout: ended.stdout,
-            stderr: ended.stderr,
+            stdout,
+            stderr,
+            is_redirected,
             place: Some(Place::line(&self.config.source, line)),
             ..Attempt::new(outcome, ending)
         })
     }
+}
+
+/// Whether it is one command with no `not` and no redirection, which any shell can repeat.
+fn is_bare(line: &Line) -> bool {
+    let [(_, pipeline)] = &line[..] else {
+        return false;
+    };
+    let is_negation = |word: &Word| word.text == "not" || word.text == "!";
+    matches!(&pipeline[..], [only] if only.redirects.is_empty() && !only.words.iter().any(is_negation))
 }

@@ -1,14 +1,17 @@
 //! Where a command's three streams lead.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use harness_model::text::to_os;
-use harness_process::{Family, open_within};
+use harness_process::resources::is_shortage;
+use harness_process::{Clipped, Family, open_within};
 
-use super::{Halt, Redirect, Shell, Word};
+use super::{Halt, OUTPUT_LIMIT, Redirect, Shell, Word};
+use crate::Watch;
 
 /// What any pipe takes without a reader.
 const PIPE_ROOM: usize = 4096;
@@ -18,13 +21,88 @@ pub(super) enum Stream {
     Null,
     /// The shell's capture of standard output (0) or standard error (1).
     Captured(usize),
-    /// A file or a pipe.
+    /// A pipe or a device.
     Open(Arc<File>),
+    File(Arc<OpenedFile>),
+}
+
+/// A plain file that a redirection opened.
+#[derive(Debug)]
+pub(super) struct OpenedFile {
+    pub file: File,
+    /// As the command has it.
+    name: String,
+    path: PathBuf,
+    /// Its length when it was opened, which is where `>>` begins.
+    start: u64,
+}
+
+/// The files that a command's standard output and standard error go to.
+pub(super) struct OutputFiles([Option<Arc<OpenedFile>>; 2]);
+
+/// What a command wrote to a file; of much, the head and the tail.
+#[derive(Debug)]
+pub(crate) struct Redirected {
+    pub name: String,
+    /// The file took standard error, and perhaps standard output too.
+    pub has_errors: bool,
+    pub text: String,
+}
+
+impl OutputFiles {
+    pub fn of(streams: &Streams) -> Self {
+        let [stdout, stderr] = [1, 2].map(|stream| match &streams[stream] {
+            Stream::File(opened) => Some(opened.clone()),
+            _ => None,
+        });
+        let is_shared = |file: &Arc<_>| stderr.as_ref().is_some_and(|it| Arc::ptr_eq(it, file));
+        Self([stdout.filter(|file| !is_shared(file)), stderr])
+    }
+
+    /// Gives all that the command wrote to `watch`.
+    pub fn scan(&self, watch: &Watch) -> io::Result<()> {
+        for opened in self.0.iter().flatten() {
+            let mut file = File::open(&opened.path)?;
+            file.seek(SeekFrom::Start(opened.start))?;
+            let length = file.metadata()?.len();
+            io::copy(&mut file.take(length), &mut watch.scanner())?;
+        }
+        Ok(())
+    }
+
+    /// Leaves out files that are not text.
+    pub fn read(&self) -> Vec<Redirected> {
+        let files = self.0.iter().zip([false, true]);
+        let read = files.filter_map(|(opened, has_errors)| {
+            let opened = opened.as_ref()?;
+            let text = Clipped::of_file(&opened.path, opened.start, OUTPUT_LIMIT).ok()?;
+            Some(Redirected {
+                name: opened.name.clone(),
+                has_errors,
+                text: text.into_text(),
+            })
+        });
+        read.filter(|file| !file.text.is_empty() && !file.text.contains('\0'))
+            .collect()
+    }
 }
 
 impl Stream {
     pub fn of(fd: impl Into<OwnedFd>) -> Self {
         Self::Open(Arc::new(fd.into().into()))
+    }
+
+    /// For the `file` that a redirection to `name` opened at `path`.
+    pub fn opened(file: File, name: String, path: PathBuf) -> Self {
+        match file.metadata() {
+            Ok(found) if found.is_file() => Self::File(Arc::new(OpenedFile {
+                file,
+                name,
+                path,
+                start: found.len(),
+            })),
+            _ => Self::of(file),
+        }
     }
 }
 
@@ -64,9 +142,10 @@ impl Shell<'_> {
             {
                 Some(own) => streams[own].clone(),
                 None => {
-                    match open_within(&self.state.cwd.join(to_os(&name)), &options, self.deadline)?
-                    {
-                        Ok(file) => Stream::of(file),
+                    let path = self.state.cwd.join(to_os(&name));
+                    match open_within(&path, &options, self.deadline)? {
+                        Ok(file) => Stream::opened(file, name, path),
+                        Err(error) if is_shortage(&error) => return Err(error.into()),
                         Err(error) => return Ok(Err(format!("cannot open {name}: {error}"))),
                     }
                 }
@@ -100,6 +179,7 @@ impl Shell<'_> {
             .each_ref()
             .map(|stream| match (stream, &self.capture) {
                 (Stream::Open(file), _) => file.as_fd(),
+                (Stream::File(opened), _) => opened.file.as_fd(),
                 (Stream::Captured(index), Some(capture)) => capture.writers[*index].as_fd(),
                 _ => self.services.null.as_fd(),
             });
@@ -112,10 +192,9 @@ impl Shell<'_> {
             Stream::Null => Ok(()),
             Stream::Captured(index) => self
                 .capture()
-                .map(|capture| capture.drains[*index].kept.push(&bytes)),
-            Stream::Open(file) if bytes.len() <= PIPE_ROOM || file.metadata()?.is_file() => {
-                (&**file).write_all(&bytes)
-            }
+                .map(|capture| capture.drains[*index].push(&bytes)),
+            Stream::File(opened) => (&opened.file).write_all(&bytes),
+            Stream::Open(file) if bytes.len() <= PIPE_ROOM => (&**file).write_all(&bytes),
             Stream::Open(pipe) => {
                 let pipe = pipe.clone();
                 std::thread::Builder::new()

@@ -65,7 +65,7 @@ impl<'a> Planner<'a> {
                     .into_iter()
                     .chain(of_stack)
                     .collect(),
-                recover: None,
+                ..Environment::default()
             };
             let shell = LitShell {
                 external: config.external_shell.clone(),

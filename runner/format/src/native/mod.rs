@@ -137,6 +137,7 @@ impl NativeSuite {
             root: suite.root.clone(),
             variables: suite.environment.clone(),
             recover: suite.recover.clone(),
+            output_rules: suite.output_rules.clone(),
         };
         let planner = SuitePlanner {
             suite,

@@ -7,22 +7,22 @@ use std::{fs, io};
 use harness_model::text::to_os;
 use harness_process::real_path;
 
+use super::broken;
 use super::echo::echo;
 use super::redirect::{Route, routes};
 use super::syntax::{Arrow, Word};
-use super::{Stop, broken};
-use crate::shell::Shell;
 use crate::shell::streams::UNREDIRECTED;
+use crate::shell::{Halt, Shell};
 
 pub(super) const NAMES: [&str; 11] = [
     ":", "@echo", "cd", "echo", "export", "mkdir", "popd", "pushd", "rm", "ulimit", "umask",
 ];
 
-fn refused<T>(cause: impl Into<String>) -> Result<T, Stop> {
-    Err(Stop::Refused(cause.into()))
+fn refused<T>(cause: impl Into<String>) -> Result<T, Halt> {
+    Err(Halt::Refused(cause.into()))
 }
 
-fn plain(word: &Word) -> Result<&str, Stop> {
+fn plain(word: &Word) -> Result<&str, Halt> {
     if word.is_glob {
         let cause = format!("lit's built-ins take no glob here: quote `{}`", word.text);
         return Err(broken(cause));
@@ -34,7 +34,7 @@ fn plain(word: &Word) -> Result<&str, Stop> {
 pub(super) fn set_variables(
     variables: &mut BTreeMap<String, String>,
     words: &[Word],
-) -> Result<usize, Stop> {
+) -> Result<usize, Halt> {
     let mut unsets = false;
     for (position, word) in words.iter().enumerate() {
         match plain(word)? {
@@ -57,7 +57,7 @@ impl Shell<'_> {
         name: &str,
         arguments: &[Word],
         redirects: &[(Arrow, Word)],
-    ) -> Result<String, Stop> {
+    ) -> Result<String, Halt> {
         match (name, arguments) {
             (":", _) => {}
             ("echo" | "@echo", _) => self.lit_echo(arguments, redirects)?,
@@ -96,7 +96,7 @@ impl Shell<'_> {
         }
     }
 
-    fn lit_echo(&mut self, arguments: &[Word], redirects: &[(Arrow, Word)]) -> Result<(), Stop> {
+    fn lit_echo(&mut self, arguments: &[Word], redirects: &[(Arrow, Word)]) -> Result<(), Halt> {
         let [_, stdout, _] = self.lit_streams(redirects, UNREDIRECTED)?;
         if !matches!(routes(redirects)?, [Route::Like(0), _, Route::Like(0 | 2)]) {
             return refused("stdin and stderr redirects not supported for echo");
@@ -105,7 +105,7 @@ impl Shell<'_> {
         Ok(self.emit(&stdout, echo(&words).map_err(broken)?)?)
     }
 
-    fn lit_ulimit(&mut self, option: &str, value: &str) -> Result<(), Stop> {
+    fn lit_ulimit(&mut self, option: &str, value: &str) -> Result<(), Halt> {
         let (resource, unit) = match option {
             "-v" => ("RLIMIT_AS", 1024),
             "-s" => ("RLIMIT_STACK", 1024),
@@ -128,7 +128,7 @@ impl Shell<'_> {
         name: &str,
         arguments: &[Word],
         known: &str,
-    ) -> Result<(String, Vec<PathBuf>), Stop> {
+    ) -> Result<(String, Vec<PathBuf>), Halt> {
         let (mut letters, mut paths, mut has_options) = (String::new(), Vec::new(), true);
         for word in arguments
             .iter()
@@ -149,7 +149,7 @@ impl Shell<'_> {
         }
     }
 
-    fn lit_mkdir(&self, arguments: &[Word]) -> Result<String, Stop> {
+    fn lit_mkdir(&self, arguments: &[Word]) -> Result<String, Halt> {
         let (letters, paths) = self.options_and_paths("mkdir", arguments, "p")?;
         let mut complaints = String::new();
         for path in paths.iter().filter(|path| !path.is_dir()) {
@@ -162,7 +162,7 @@ impl Shell<'_> {
         Ok(complaints)
     }
 
-    fn lit_rm(&self, arguments: &[Word]) -> Result<String, Stop> {
+    fn lit_rm(&self, arguments: &[Word]) -> Result<String, Halt> {
         let (letters, paths) = self.options_and_paths("rm", arguments, "frR")?;
         let mut complaints = String::new();
         for path in paths

@@ -1,17 +1,16 @@
 //! The external shell: a step's lines as one script for bash.
 
 use std::fs;
+use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use harness_model::text::{embed, quote, to_os};
 use harness_plan::{Command, LitDialect};
-use harness_process::Status;
 
-use super::{Stop, broken, replace_readfiles, title};
-use crate::shell::stage::Stage;
-use crate::shell::streams::UNREDIRECTED;
-use crate::shell::{Ended, Shell};
+use super::{broken, replace_readfiles, title};
+use crate::shell::pipeline::{Role, Started};
+use crate::shell::{Ended, Halt, Shell};
 
 impl Shell<'_> {
     pub(super) fn run_external(
@@ -22,8 +21,8 @@ impl Shell<'_> {
     ) -> (usize, Ended) {
         let mut ended = self
             .run_whole(test, shell, commands)
-            .unwrap_or_else(Stop::ended);
-        for text in [&ended.stdout, &ended.stderr] {
+            .unwrap_or_else(|halt| Ended::new(Err(halt)));
+        for text in [&ended.backtraces, &ended.stdout, &ended.stderr] {
             self.log.push(text.as_bytes());
         }
         let reached = commands.iter().rev().find_map(|command| {
@@ -45,27 +44,23 @@ impl Shell<'_> {
         test: &LitDialect,
         shell: &Path,
         commands: &[Command],
-    ) -> Result<Ended, Stop> {
+    ) -> Result<Ended, Halt> {
         let lines: Vec<_> = commands.iter().map(traced).collect::<Result<_, _>>()?;
         let options = ["", "set -o pipefail;"][usize::from(test.shell.pipefail)];
         let script = format!("{options}set -x;{}\n", lines.join(" &&\n"));
         let file = test.base.with_added_extension("script");
         fs::write(&file, to_os(&script).as_bytes())
             .map_err(|error| broken(format!("cannot write {}: {error}", file.display())))?;
-        let stage = Stage {
-            work: self.spawn(shell, &[embed(shell), embed(file)], None, &UNREDIRECTED)?,
-            negations: Vec::new(),
-            program: "the script".to_owned(),
-            is_check: false,
-        };
-        Ok(self.conclude(vec![(stage, None)], |statuses| {
-            Some((0, statuses[0])).filter(|(_, status)| *status != Status::SUCCESS)
+        Ok(self.run_pipeline(&[file], true, |own, file, streams| {
+            let work = own.spawn_lit(shell, &[embed(shell), embed(file)], None, &streams)?;
+            let started = Started::new(work, "the script".into(), Role::Opaque, &streams);
+            Ok(ControlFlow::Continue(started))
         }))
     }
 }
 
 /// A group that prints the line with its place, and then runs it.
-fn traced(command: &Command) -> Result<String, Stop> {
+fn traced(command: &Command) -> Result<String, Halt> {
     let mut checks = String::new();
     let text = replace_readfiles(&command.text, |path| {
         checks += &format!(" && test -e {path}");

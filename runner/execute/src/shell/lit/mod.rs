@@ -1,6 +1,6 @@
 //! lit's dialect: the shell for suites with lit's configs.
 //!
-//! It shares our shell's ways of waiting and capturing, and none of its language, since a suite that
+//! It shares our shell's pipelines, and none of its language, since a suite that
 //! passes under lit may depend on any of lit's quirks. The log has the shape of lit's.
 
 mod builtins;
@@ -18,8 +18,11 @@ use std::path::PathBuf;
 use harness_plan::{Command, LitDialect};
 use harness_process::{Cut, Status};
 
-use super::{Ended, Halt, Shell};
+use super::{Ended, Halt, Join, Shell};
 use syntax::{Line, Operator};
+
+/// The exit status that lit gives a command that its shell refuses.
+const REFUSED: i32 = 127;
 
 /// What lit's built-ins change, besides the working directory.
 #[derive(Clone, Debug, Default)]
@@ -33,48 +36,23 @@ pub(super) struct State {
     limits: BTreeMap<&'static str, i64>,
 }
 
-/// What ends a script on the spot, whatever `not` and `||` say.
-enum Stop {
-    /// lit's shell refuses the command. The test fails.
-    Refused(String),
-    Halt(Halt),
-}
-
-impl<T: Into<Halt>> From<T> for Stop {
-    fn from(cause: T) -> Self {
-        Self::Halt(cause.into())
-    }
-}
-
 /// For what raises an exception in lit, which leaves the test UNRESOLVED.
-fn broken(cause: impl Into<String>) -> Stop {
-    Halt::Broken(cause.into()).into()
-}
-
-impl Stop {
-    fn ended(self) -> Ended {
-        match self {
-            Self::Halt(halt) => Ended::new(Err(halt)),
-            Self::Refused(cause) => Ended {
-                stderr: cause.clone(),
-                explanation: Some(cause.into()),
-                ..Ended::new(Ok(Status::Exit(127)))
-            },
-        }
-    }
+fn broken(cause: impl Into<String>) -> Halt {
+    Halt::Broken(cause.into())
 }
 
 impl Shell<'_> {
     /// Runs a step's commands. Tells how they ended, and on which line if they failed.
     pub(crate) fn run_lit(&mut self, test: &LitDialect, commands: &[Command]) -> (usize, Ended) {
         let (line, ended) = match (self.begin(test), &test.shell.external) {
-            (Err(stop), _) => (0, stop.ended()),
+            (Err(halt), _) => (0, Ended::new(Err(halt))),
             (Ok(()), Some(shell)) => self.run_external(test, shell, commands),
             (Ok(()), None) => self.run_internal(test, commands),
         };
         let trace = self.log.take();
         let head = match &ended.result {
             Ok(status) => format!("Exit Code: {}\n", code(*status)),
+            Err(Halt::Refused(_)) => format!("Exit Code: {REFUSED}\n"),
             Err(Halt::Broken(cause)) => format!("{cause}\n"),
             Err(_) => {
                 let limit = self.config.timeout.unwrap_or_default().as_secs_f64();
@@ -87,7 +65,7 @@ impl Shell<'_> {
         (line, ended)
     }
 
-    fn begin(&mut self, test: &LitDialect) -> Result<(), Stop> {
+    fn begin(&mut self, test: &LitDialect) -> Result<(), Halt> {
         if std::mem::replace(&mut self.state.lit.has_begun, true) {
             return Ok(());
         }
@@ -111,19 +89,15 @@ impl Shell<'_> {
             match syntax::parse(&command.text) {
                 Ok(line) => lines.push(line),
                 Err(cause) => {
-                    let stop = broken(format!("shell parser error: {cause}"));
-                    return (command.line, stop.ended());
+                    let halt = broken(format!("shell parser error: {cause}"));
+                    return (command.line, Ended::new(Err(halt)));
                 }
             }
         }
         for (command, line) in commands.iter().zip(&lines) {
             self.log
                 .push(format!("# {}\n{}\n", title(command), command.text).as_bytes());
-            let ended = self.run_line(test, line).unwrap_or_else(|stop| {
-                let ended = stop.ended();
-                self.log_ending(&ended);
-                ended
-            });
+            let ended = self.run_lit_line(test, line);
             if ended.result != Ok(Status::SUCCESS) {
                 return (command.line, ended);
             }
@@ -131,41 +105,50 @@ impl Shell<'_> {
         (0, Ended::new(Ok(Status::SUCCESS)))
     }
 
-    fn run_line(&mut self, test: &LitDialect, line: &Line) -> Result<Ended, Stop> {
-        if line
+    fn run_lit_line(&mut self, test: &LitDialect, line: &Line) -> Ended {
+        let join = |before| match before {
+            Operator::Then => Some(Join::Always),
+            Operator::And => Some(Join::And),
+            Operator::Or => Some(Join::Or),
+            Operator::Background => None,
+        };
+        let joined: Option<Vec<_>> = line
             .iter()
-            .any(|(before, _)| *before == Operator::Background)
-        {
-            return Err(broken("lit's shell has no background jobs (`&`)"));
-        }
-        let mut last = Ended::new(Ok(Status::SUCCESS));
-        for (before, pipeline) in line {
-            let Ok(status) = last.result else { break };
-            if harness_process::stop::is_requested() {
-                return Err(Cut::Stopped.into());
+            .map(|(before, pipeline)| Some((join(*before)?, pipeline)))
+            .collect();
+        match joined {
+            Some(line) => {
+                self.run_line(&line, |shell, commands| shell.lit_pipeline(test, commands))
             }
-            if *before == Operator::Then
-                || (*before == Operator::And) == (status == Status::SUCCESS)
-            {
-                last = self.lit_pipeline(test, pipeline)?;
-                self.log_ending(&last);
-            }
+            None => Ended::new(Err(broken("lit's shell has no background jobs (`&`)"))),
         }
-        Ok(last)
     }
 
     fn log_ending(&mut self, ended: &Ended) {
-        for (stream, text) in [("stdout", &ended.stdout), ("stderr", &ended.stderr)] {
+        self.log.push(ended.backtraces.as_bytes());
+        let redirected = ended.redirected.iter();
+        let files = redirected.map(|file| {
+            (
+                format!("redirected output from '{}'", file.name),
+                &file.text,
+            )
+        });
+        let streams = [
+            ("command stdout", &ended.stdout),
+            ("command stderr", &ended.stderr),
+        ];
+        for (title, text) in files.chain(streams.map(|(title, text)| (title.to_owned(), text))) {
             if !text.trim().is_empty() {
                 let lines: String = text.lines().flat_map(|line| ["# | ", line, "\n"]).collect();
                 let rule = "-".repeat(29);
-                let framed = format!("# .---command {stream}------------\n{lines}# `{rule}\n");
+                let framed = format!("# .---{title}------------\n{lines}# `{rule}\n");
                 self.log.push(framed.as_bytes());
             }
         }
         let error = match ended.result {
             Ok(Status::SUCCESS) => return,
             Ok(status) => format!("failed with exit status: {}", code(status)),
+            Err(Halt::Refused(_)) => format!("failed with exit status: {REFUSED}"),
             Err(Halt::Cut(Cut::TimedOut)) => "reached timeout: True".to_owned(),
             Err(_) => return,
         };
@@ -192,8 +175,8 @@ fn code(status: Status) -> i32 {
 /// `text` with each `%{readfile:PATH}` replaced by what `replacement` makes of the path.
 fn replace_readfiles(
     mut text: &str,
-    mut replacement: impl FnMut(&str) -> Result<String, Stop>,
-) -> Result<String, Stop> {
+    mut replacement: impl FnMut(&str) -> Result<String, Halt>,
+) -> Result<String, Halt> {
     let mut replaced = String::new();
     while let Some((before, rest)) = text.split_once("%{readfile:")
         && let Some((path, after)) = rest.split_once('}')

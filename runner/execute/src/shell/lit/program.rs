@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 
 use harness_model::text::{embed, to_os};
 use harness_plan::{LitShell, is_filecheck};
-use harness_process::{Start, Status, own_program};
+use harness_process::{Status, own_program};
 
+use super::broken;
 use super::pipeline::Unwrapped;
-use super::{Stop, broken};
-use crate::shell::Shell;
-use crate::shell::stage::Work;
+use crate::shell::pipeline::{Program, Work};
 use crate::shell::streams::{Stream, Streams};
+use crate::shell::{Halt, Shell};
 use crate::tools;
 
 /// Larger files are not compared inside the runner.
@@ -29,7 +29,7 @@ impl Shell<'_> {
         command: &Unwrapped,
         streams: &Streams,
         is_piped: bool,
-    ) -> Result<Work, Stop> {
+    ) -> Result<Work, Halt> {
         let (name, cwd) = (&*command.words[0].text, &self.state.cwd);
         let arguments = command.words[1..].iter().flat_map(|word| word.expand(cwd));
         let arguments: Vec<_> = arguments.collect();
@@ -75,7 +75,7 @@ impl Shell<'_> {
             if shell.requires_programs {
                 broken(format!("program not found: {}", words[0]))
             } else {
-                Stop::Refused(format!("'{}': command not found", words[0]))
+                Halt::Refused(format!("'{}': command not found", words[0]))
             }
         })?;
         if command.variables.is_none() && !state.limits.is_empty() {
@@ -86,36 +86,30 @@ impl Shell<'_> {
                 state.variables.insert(name, limit.to_string());
             }
         }
-        self.spawn(&file, &words, own.as_ref(), streams)
+        self.spawn_lit(&file, &words, own.as_ref(), streams)
     }
 
     /// `words` begin with the name that it is to see as its own.
-    pub(super) fn spawn(
+    pub(super) fn spawn_lit(
         &mut self,
         file: &Path,
         words: &[String],
         variables: Option<&BTreeMap<String, String>>,
         streams: &Streams,
-    ) -> Result<Work, Stop> {
+    ) -> Result<Work, Halt> {
         let variables = variables.unwrap_or(&self.state.lit.variables).iter();
         let variables = variables.map(|(name, value)| (to_os(name), Some(to_os(value))));
-        let (variables, folder) = (variables.collect(), self.state.cwd.clone());
-        let umask = self.state.lit.umask;
-        let (streams, family) = self.descriptors(streams)?;
-        let child = family.start(Start {
+        let program = Program {
             file,
             words: words.iter().map(|word| to_os(word)).collect(),
             inherits: false,
-            variables,
-            folder: &folder,
-            streams,
-            umask,
-        });
-        child.map(Work::Process).map_err(|error| {
-            let (file, folder) = (file.display(), folder.display());
-            Stop::Refused(format!(
-                "Could not create process ({file}) in {folder} due to {error}"
-            ))
+            variables: variables.collect(),
+            umask: self.state.lit.umask,
+        };
+        self.spawn(program, streams).map_err(|error| {
+            let (file, folder) = (file.display(), self.state.cwd.display());
+            let doing = format!("Could not create process ({file}) in {folder} due to ");
+            Halt::of(Halt::Refused, &doing, &error)
         })
     }
 }
@@ -144,7 +138,7 @@ fn which(name: &str, path: &str, cwd: &Path) -> Option<PathBuf> {
 fn is_other_file(word: &str, cwd: &Path, output: &Stream) -> bool {
     let identity = |file: &fs::Metadata| (file.dev(), file.ino());
     let written = match output {
-        Stream::Open(file) => file.metadata().ok().as_ref().map(identity),
+        Stream::File(opened) => opened.file.metadata().ok().as_ref().map(identity),
         _ => None,
     };
     let found = cwd.join(to_os(word)).metadata();

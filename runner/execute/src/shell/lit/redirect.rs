@@ -6,10 +6,10 @@ use std::path::Path;
 use harness_model::text::{embed, to_os};
 use harness_process::open_within;
 
+use super::broken;
 use super::syntax::{Arrow, Simple, Word};
-use super::{Stop, broken};
 use crate::shell::streams::{Stream, Streams};
-use crate::shell::{self, Shell};
+use crate::shell::{self, Halt, Shell};
 
 /// Where one of the three streams leads.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub(super) enum Route {
 }
 
 /// Only the last word on each stream counts: `> a > b` makes no `a`.
-pub(super) fn routes(redirects: &[(Arrow, Word)]) -> Result<[Route; 3], Stop> {
+pub(super) fn routes(redirects: &[(Arrow, Word)]) -> Result<[Route; 3], Halt> {
     let mut routes = [0, 1, 2].map(Route::Like);
     for (position, ((number, sign), word)) in redirects.iter().enumerate() {
         let file = Route::File(position);
@@ -36,7 +36,7 @@ pub(super) fn routes(redirects: &[(Arrow, Word)]) -> Result<[Route; 3], Stop> {
             _ => {
                 let number = number.map(|number| number.to_string()).unwrap_or_default();
                 let written = format!("{number}{sign}{}", word.text);
-                return Err(Stop::Refused(format!("Unsupported redirect: {written}")));
+                return Err(Halt::Refused(format!("Unsupported redirect: {written}")));
             }
         }
     }
@@ -84,7 +84,7 @@ impl Shell<'_> {
         &self,
         redirects: &[(Arrow, Word)],
         plain: Streams,
-    ) -> Result<Streams, Stop> {
+    ) -> Result<Streams, Halt> {
         let (routes, mut streams) = (routes(redirects)?, plain.clone());
         for (stream, route) in routes.into_iter().enumerate() {
             let earlier = routes[..stream].iter().position(|&other| other == route);
@@ -98,9 +98,9 @@ impl Shell<'_> {
         Ok(streams)
     }
 
-    fn open(&self, ((_, sign), word): &(Arrow, Word)) -> Result<Stream, Stop> {
+    fn open(&self, ((_, sign), word): &(Arrow, Word)) -> Result<Stream, Halt> {
         let Ok([name]) = <[String; 1]>::try_from(word.expand(&self.state.cwd)) else {
-            return Err(Stop::Refused(
+            return Err(Halt::Refused(
                 "Unsupported: glob in redirect expanded to multiple files".into(),
             ));
         };
@@ -117,8 +117,12 @@ impl Shell<'_> {
         let path = self.state.cwd.join(to_os(&name));
         match open_within(&path, &options, self.deadline)? {
             Ok(_) if *sign == "<" && path.is_dir() => Err(broken(format!("{name} is a folder"))),
-            Ok(file) => Ok(Stream::of(file)),
-            Err(error) => Err(broken(format!("cannot open {name}: {error}"))),
+            Ok(file) => Ok(Stream::opened(file, name, path)),
+            Err(error) => Err(Halt::of(
+                Halt::Broken,
+                &format!("cannot open {name}: "),
+                &error,
+            )),
         }
     }
 }

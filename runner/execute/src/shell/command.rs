@@ -1,76 +1,88 @@
-//! Starting one command of a pipeline: in the shell, in a resident worker, or as a process.
+//! Our own dialect: starting one command in the shell, in a resident worker, or as a process, and
+//! logging how its pipeline ended.
 
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use harness_model::text::{embed, to_os};
-use harness_process::{Child, Start, Status, find_program, own_program};
+use harness_model::{CheckCall, CheckLine, Verb};
+use harness_process::{Cut, Status, find_program, own_program};
 
-use super::invocation::{Invocation, Negation};
-use super::streams::{Stream, Streams};
-use super::{Halt, Shell, Simple};
-use crate::worker::{Request, Verb, Worker};
-use crate::{CheckLine, tools};
+use super::builtins::Printed;
+use super::ending::ending_of;
+use super::invocation::Invocation;
+use super::pipeline::{Program, Role, Started, Work};
+use super::streams::{Stream, Streams, UNREDIRECTED};
+use super::{Ended, Halt, Shell, Simple};
+use crate::tools;
+use crate::worker::Worker;
 
 const SH_WORDS: [&str; 12] = [
     "if", "for", "while", "case", "{", "exit", "set", "unset", "source", "ulimit", "exec", ".",
 ];
 
-pub(super) struct Stage {
-    pub work: Work,
-    pub negations: Vec<Negation>,
-    pub program: String,
-    /// It is `harness check` or `harness launch`, whose statuses have meanings.
-    pub is_check: bool,
-}
-
-pub(super) enum Work {
-    Done(Status),
-    Process(Child),
-    Worker(Box<Worker>),
-}
-
 impl Shell<'_> {
-    pub(super) fn start(
+    pub(super) fn own_pipeline(&mut self, commands: &[Simple]) -> Ended {
+        let ended = self.run_pipeline(commands, true, |shell, command, streams| {
+            let started = shell.start(command, streams, commands.len() > 1);
+            started.map(ControlFlow::Continue)
+        });
+        self.log_own(&ended);
+        ended
+    }
+
+    fn log_own(&mut self, ended: &Ended) {
+        let program = &ended.program;
+        let ending = match &ended.result {
+            Ok(Status::SUCCESS) | Err(Halt::Skipped(_)) => String::new(),
+            Ok(status) => {
+                let ending = ended.explanation.clone().unwrap_or(ending_of(*status));
+                format!("# {program}: {ending}")
+            }
+            Err(Halt::Failed(ending)) => format!("# {program}: {ending}"),
+            Err(Halt::Broken(cause) | Halt::Refused(cause) | Halt::Shortage(cause)) => {
+                format!("# {cause}")
+            }
+            Err(Halt::Cut(Cut::TimedOut | Cut::Stopped)) => "# timed out".to_owned(),
+        };
+        let redirected = ended.redirected.iter();
+        let redirected: Vec<_> = redirected
+            .map(|file| format!("# written to {}:\n{}", file.name, file.text))
+            .collect();
+        let texts = [&ended.stdout, &ended.stderr].into_iter();
+        for text in texts.chain(&redirected).chain([&ending, &ended.backtraces]) {
+            self.log.push(text.as_bytes());
+            if !text.is_empty() && !text.ends_with('\n') {
+                self.log.push(b"\n");
+            }
+        }
+    }
+
+    fn start(
         &mut self,
         command: &Simple,
         mut streams: Streams,
         is_piped: bool,
-    ) -> Result<Stage, Halt> {
-        let mut invocation = Invocation::read(command, &self.state.cwd)?;
-        let verb = match &invocation.words[..] {
-            [program, verb, ..] if program == "harness" && verb == "check" => Some(Verb::Check),
-            [program, verb, ..] if program == "harness" && verb == "launch" => Some(Verb::Launch),
-            _ => None,
-        };
-        // Behind `sh -c` or `timeout`, its statuses still mean what they do.
-        let wraps_check = || {
-            let line = invocation.words.join(" ");
-            ["harness check --device ", "harness launch --device "]
-                .iter()
-                .any(|check| line.contains(check))
-        };
-        let is_check = verb.is_some() || wraps_check();
-        let stage = |work, negations, program| Stage {
-            work,
-            negations,
-            program,
-            is_check,
+    ) -> Result<Started, Halt> {
+        let invocation = Invocation::read(command, &self.state.cwd)?;
+        let (verb, name) = (invocation.verb(), invocation.words.first());
+        let role = match name.map(String::as_str) {
+            _ if verb.is_some() => Role::Check,
+            Some(name) if name == "FileCheck" || tools::NAMES.contains(&name) => Role::Tool,
+            _ => Role::Program,
         };
         if verb != Some(Verb::Check) || !command.redirects.is_empty() {
             self.make_scratch()?;
         }
-        let (negations, mut program) = (
-            std::mem::take(&mut invocation.negations),
-            invocation.program(),
-        );
-        // The command never ran, so there is nothing for `not` to turn round.
+        let mut program = invocation.program();
         if let Err(complaint) = self.redirect(&mut streams, &command.redirects)? {
-            return Ok(stage(
-                self.finish(Err(complaint), &super::streams::UNREDIRECTED)?,
-                Vec::new(),
-                program,
-            ));
+            if name.is_some_and(|name| name == "FileCheck" || name == "diff") {
+                return Err(Halt::Broken(complaint));
+            }
+            // The command never ran, so there is nothing for `not` to turn round.
+            let work = self.finish(Err(complaint), &UNREDIRECTED)?;
+            return Ok(Started::new(work, program, Role::Program, &UNREDIRECTED));
         }
         let printed = match invocation.words.split_first() {
             Some((name, arguments)) => self.built_in(name, arguments, is_piped)?,
@@ -92,14 +104,12 @@ impl Shell<'_> {
             }
             (None, None) => self.process(&invocation, &streams)?,
         };
-        Ok(stage(work, negations, program))
+        let mut started = Started::new(work, program, role, &streams);
+        started.negations = invocation.negations;
+        Ok(started)
     }
 
-    fn finish(
-        &mut self,
-        printed: super::builtins::Printed,
-        streams: &Streams,
-    ) -> Result<Work, Halt> {
+    fn finish(&mut self, printed: Printed, streams: &Streams) -> Result<Work, Halt> {
         let written = printed.and_then(|bytes| {
             let written = if bytes.is_empty() {
                 Ok(())
@@ -145,7 +155,7 @@ impl Shell<'_> {
                 .map_err(Halt::Broken);
             address.map(|address| address.index)
         });
-        let request = Request {
+        let call = CheckCall {
             verb,
             devices: indices.collect::<Result<_, _>>()?,
             arguments: line.rest.into(),
@@ -163,9 +173,9 @@ impl Shell<'_> {
             streams,
             [Stream::Null, Stream::Captured(0), Stream::Captured(1)]
         ) {
-            worker.send(request, None)?;
+            worker.send(call, None)?;
         } else {
-            worker.send(request, Some(self.descriptors(streams)?.0))?;
+            worker.send(call, Some(self.descriptors(streams)?.0))?;
         }
         Ok(Some(worker))
     }
@@ -180,20 +190,15 @@ impl Shell<'_> {
             .and_then(|(_, path)| path.clone());
         let (file, mut words) = self.program(name, arguments, path)?;
         words.extend(arguments.iter().map(|argument| to_os(argument)));
-        let folder = self.state.cwd.clone();
-        let (streams, family) = self.descriptors(streams)?;
-        let child = family.start(Start {
+        let program = Program {
             file: &file,
             words,
             inherits: true,
             variables,
-            folder: &folder,
-            streams,
             umask: None,
-        });
-        child
-            .map(Work::Process)
-            .map_err(|error| Halt::Broken(format!("cannot start {name}: {error}")))
+        };
+        self.spawn(program, streams)
+            .map_err(|error| Halt::of(Halt::Broken, &format!("cannot start {name}: "), &error))
     }
 
     /// The file to start for `name`, and the words that go before its arguments.

@@ -1,6 +1,6 @@
 //! The options of `harness check` and `harness launch` that say where, not what.
 
-use harness_model::DeviceId;
+use crate::DeviceId;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct CheckLine {

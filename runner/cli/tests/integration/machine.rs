@@ -1,0 +1,130 @@
+//! Trouble of the machine, and the runner's own surroundings, must not become a test's verdict.
+
+use std::fs;
+use std::time::Duration;
+
+use crate::scenario::{Results, signal, start, suite, wait_until};
+use crate::support::{HARNESS, Project, Ran};
+
+/// Runs a line of `sh`, in which `$0` is the binary.
+fn shell(project: &Project, line: &str) -> Ran {
+    Ran::of(project.program("sh").args(["-c", line, HARNESS]))
+}
+
+#[test]
+fn a_test_that_met_a_full_disk_runs_again() {
+    let project = suite(&[("a", "XFAIL: *\nRUN: head -c 900000 /dev/zero > %t")]);
+    project.write(
+        "night.sh",
+        "mkdir disk; mount -t tmpfs -o size=512k tmpfs disk || exit 99
+         $1 run s --device host:0 --out disk/r; echo first: $?
+         mount -o remount,size=9m disk; $1 resume disk/r",
+    );
+    if shell(&project, "unshare -rm true").status != Some(0) {
+        return eprintln!("skipped: this machine allows no private mounts");
+    }
+    let ran = shell(&project, "unshare -rm sh night.sh \"$0\"");
+    ran.says("is full").says("first: 4").says("1 XPASS");
+}
+
+#[test]
+fn few_descriptors_mean_fewer_jobs_or_no_verdict() {
+    let values = Vec::from_iter((0..24).map(|n| n.to_string())).join(",");
+    let many = format!("MATRIX: n = {values}\nRUN: sleep 0.1 | cat | cat | count 0");
+    let long = format!("XFAIL: *\nRUN: true {}", "| cat ".repeat(60));
+    let project = suite(&[("many", &many), ("long", &long)]);
+    let limited = |limit, test| {
+        shell(
+            &project,
+            &format!("ulimit -n {limit}; exec \"$0\" run s/{test}.test --device host -j24"),
+        )
+    };
+    limited(70, "many").exits(0).says("24 PASS");
+    limited(70, "long")
+        .exits(4)
+        .says("Too many open files")
+        .omits("1 XFAIL");
+    for limit in 5..16 {
+        let ran = limited(limit, "many").omits("panicked");
+        assert_ne!(ran.status, Some(1), "{}", ran.text());
+    }
+}
+
+#[test]
+fn an_inherited_ignored_sigchld_changes_nothing() {
+    let project = suite(&[("a", "RUN: not false\nRUN: env A=1 %{check} health")]);
+    let lines = [
+        "run s --device host:0 --timeout 60",
+        "check --device host:0 health",
+    ];
+    for line in lines {
+        shell(&project, &format!("env --ignore-signal=CHLD \"$0\" {line}")).exits(0);
+    }
+}
+
+#[test]
+fn a_test_has_no_terminal() {
+    let project = suite(&[("a", "RUN: not sh -c ': < /dev/tty'")]);
+    // The first command shows that the runner has one.
+    project.write(
+        "run.sh",
+        format!(": < /dev/tty && {HARNESS} run s --device host:0"),
+    );
+    shell(&project, "script -qec 'sh run.sh' /dev/null").exits(0);
+}
+
+#[test]
+fn a_suspended_runner_suspends_its_tests_and_their_clocks() {
+    let script = "TIMEOUT: 4\nRUN: sh -c 'echo $$ > %S/pid; read line < %S/gate'";
+    let project = suite(&[("a", script)]);
+    shell(&project, "mkfifo s/gate").exits(0);
+    let mut runner = start(&project, "run s --device host:0 --json r.json");
+    let pid = || fs::read_to_string(project.path("s/pid")).unwrap_or_default();
+    wait_until("the test runs", || pid().ends_with('\n'));
+    signal(runner.id(), "TSTP");
+    for pid in [pid(), runner.id().to_string()] {
+        let state = || fs::read_to_string(format!("/proc/{}/status", pid.trim())).unwrap();
+        wait_until("both are stopped", || state().contains("(stopped)"));
+    }
+    let gate = fs::File::options()
+        .read(true)
+        .write(true)
+        .open(project.path("s/gate"));
+    std::thread::sleep(Duration::from_secs(4));
+    signal(runner.id(), "CONT");
+    project.write("s/gate", "go\n");
+    assert!(runner.wait().unwrap().success());
+    drop(gate);
+    let seconds = &Results::read(&project, "r.json").0["a"]["seconds"];
+    assert!(seconds.as_f64().unwrap() < 4.0);
+}
+
+#[test]
+fn a_test_that_caught_our_sigterm_first_runs_again() {
+    for status in [0, 1] {
+        let project = suite(&[
+            ("a", "RUN: sh %S/catch.sh %S"),
+            ("b", "RUN: sh %S/wait.sh %S"),
+        ]);
+        let catch =
+            format!("trap 'exit {status}' TERM; sleep 0.1; echo $$ > $1/pid; sleep 600 & wait");
+        project
+            .write("s/catch.sh", catch)
+            .write("s/wait.sh", "echo $$ > $1/next; exec sleep 600");
+        let mut runner = start(&project, "run s --device host:0 -j1 --json r.json");
+        let pid = |name| fs::read_to_string(project.path(name)).unwrap_or_default();
+        wait_until("the first test runs", || pid("s/pid").ends_with('\n'));
+        signal(pid("s/pid"), "TERM");
+        wait_until("the next test runs", || pid("s/next").ends_with('\n'));
+        signal(runner.id(), "TERM");
+        assert_eq!(runner.wait().unwrap().code(), Some(3));
+        Results::read(&project, "r.json").has("a", "SKIPPED", "SIGTERM");
+    }
+}
+
+#[test]
+fn a_program_that_is_still_open_for_writing_starts_once_it_is_closed() {
+    let hold = "sh -c 'exec 3>> %t; sleep 0.3 > /dev/null 2>&1 &'";
+    let project = suite(&[("a", &format!("RUN: cp /bin/true %t\nRUN: {hold}\nRUN: %t"))]);
+    project.harness("run s --device host:0").exits(0);
+}

@@ -1,0 +1,121 @@
+//! How the runner calls a check, and what our own programs reply.
+//!
+//! An exit status cannot say enough: a driver may exit with any status, and FileCheck's status 1
+//! stands for a mismatch and for a misspelt option alike. So a resident worker sends a [`Reply`]
+//! on its channel, and a process of ours appends one to the file that [`REPLIES`] names, which also
+//! works behind `sh -c`.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CacheUse, Metrics};
+
+/// The hidden subcommand of a resident worker. Its arguments are the API and the planted faults.
+pub const WORKER: &str = "__worker";
+/// The variable that names the file for replies, which holds one on each line.
+pub const REPLIES: &str = "HARNESS_REPLIES";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verb {
+    Check,
+    Launch,
+}
+
+/// One `harness check` or `harness launch`, for the process that holds the driver.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CheckCall<'a> {
+    pub verb: Verb,
+    /// In the numbering of that driver.
+    pub devices: Vec<usize>,
+    pub arguments: Cow<'a, [String]>,
+    /// The working directory, as [`crate::text::embed`] writes it.
+    pub directory: Option<String>,
+}
+
+/// A call, and whether processors are to spare for both sides to wait without sleeping.
+pub type WorkerMessage<'a> = (CheckCall<'a>, bool);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    #[default]
+    Right,
+    Wrong,
+    /// It could not do its job, so it found nothing either way.
+    Unable,
+    /// The device does not claim the feature.
+    NotClaimed,
+    /// The driver ended the process in the middle of a check.
+    Unfinished,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub answer: Answer,
+    /// The exit status that goes with it.
+    pub status: u8,
+    /// What is worth saying about a pass.
+    pub remark: String,
+    pub metrics: Metrics,
+    /// Further results, in a form that the check defines.
+    pub details: serde_json::Value,
+    /// From the build cache: what became of the command, and its seconds.
+    pub cache: Option<(CacheUse, f64)>,
+}
+
+impl Reply {
+    pub fn new(answer: Answer, status: u8) -> Self {
+        Self {
+            answer,
+            status,
+            ..Self::default()
+        }
+    }
+
+    /// What a check means by this exit status.
+    pub fn of_check(status: u8) -> Self {
+        let answer = match status {
+            0 => Answer::Right,
+            2 | 3 => Answer::Unable,
+            77 => Answer::NotClaimed,
+            _ => Answer::Wrong,
+        };
+        Self::new(answer, status)
+    }
+
+    /// For a check whose process exited with `status` before the check had replied.
+    pub fn of_early_exit(status: i32) -> Self {
+        match status {
+            // This is how a kernel that crashes its reference is reported, and it blames the test.
+            2 => Self::of_check(2),
+            _ => Self::new(Answer::Unfinished, 1),
+        }
+    }
+
+    pub fn early_exit_message(status: i32) -> String {
+        format!("the process exited with status {status} in the middle of the check")
+    }
+
+    /// Leaves it for the runner, if one started this process, and returns its status.
+    pub fn send(&self) -> u8 {
+        if let (Some(path), Ok(mut line)) = (std::env::var_os(REPLIES), serde_json::to_vec(self)) {
+            line.push(b'\n');
+            let file = File::options().create(true).append(true).open(path);
+            let _the_status_remains = file.and_then(|mut file| file.write_all(&line));
+        }
+        self.status
+    }
+
+    /// Those that were sent to `path` since the last call.
+    pub fn take_all(path: &Path) -> Vec<Self> {
+        let Ok(lines) = fs::read(path) else {
+            return Vec::new();
+        };
+        let _ = fs::remove_file(path);
+        let lines = lines.split(|&byte| byte == b'\n');
+        lines.flat_map(serde_json::from_slice).collect()
+    }
+}

@@ -1,0 +1,58 @@
+//! Running one call on a driver in this process.
+
+use std::io::{self, Write};
+
+use harness_kernels::{Api, Error, Session, Status};
+use harness_model::{CheckCall, Metric, Reply, Verb};
+
+/// One driver, which is loaded at the first call.
+pub(crate) struct LazySession {
+    api: Api,
+    plants: Vec<String>,
+    session: Option<Session>,
+}
+
+impl LazySession {
+    pub fn new(api: Api, plants: Vec<String>) -> Self {
+        Self {
+            api,
+            plants,
+            session: None,
+        }
+    }
+
+    pub fn serve(&mut self, call: &CheckCall) -> Reply {
+        let (out, err) = (&mut io::stdout(), &mut io::stderr());
+        let session = match &mut self.session {
+            Some(session) => session,
+            unopened => match Session::new(self.api, &self.plants) {
+                Ok(session) => unopened.insert(session),
+                Err(error) => {
+                    let _ = writeln!(err, "{}: {error}", self.api);
+                    return Reply::of_check(match error {
+                        Error::NoDevice(_) => Status::NoSuchDevice.code(),
+                        _ => Status::Wrong.code(),
+                    });
+                }
+            },
+        };
+        let serve = match call.verb {
+            Verb::Check => Session::check,
+            Verb::Launch => Session::launch,
+        };
+        let status = serve(session, &call.devices, &call.arguments, out, err);
+        let observed = session.take_observations();
+        let metrics = (observed.metrics.into_iter())
+            .filter(|(_, value, _)| value.is_finite())
+            .map(|(name, value, unit)| {
+                let unit = unit.to_owned();
+                (name, Metric { value, unit })
+            });
+        Reply {
+            remark: observed.remark,
+            metrics: metrics.collect(),
+            details: observed.details,
+            ..Reply::of_check(status.code())
+        }
+    }
+}
