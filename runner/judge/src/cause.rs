@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 use harness_model::{Attempt, Ending, Outcome};
 use regex::Regex;
 
+use crate::shapes::{self, Shape};
+
 /// The longest cause, in bytes.
 const LONGEST: usize = 400;
 
@@ -34,6 +36,15 @@ pub(crate) fn pattern(text: &str) -> Regex {
 
 impl Cause {
     pub fn of(attempt: &Attempt) -> Self {
+        Self::find(attempt, true)
+    }
+
+    /// The cause as version 0.1.0 saw it, which knew none of the reports in [`shapes`].
+    pub fn former(attempt: &Attempt) -> Self {
+        Self::find(attempt, false)
+    }
+
+    fn find(attempt: &Attempt, knows_all_shapes: bool) -> Self {
         static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
         let outputs = [&attempt.stderr, &attempt.stdout].map(|text| COLOUR.replace_all(text, ""));
         let [stderr, stdout] = outputs.each_ref().map(|text| lines(text));
@@ -44,7 +55,17 @@ impl Cause {
                 .find(|line| !is_warning(line))
                 .map(|line| Self::plain(line))
         };
-        let shaped = || shaped(&stderr).or_else(|| shaped(&stdout));
+        let either = |shapes: &[Shape]| shaped(shapes, &stderr).or_else(|| shaped(shapes, &stdout));
+        let newer = |shapes| knows_all_shapes.then(|| either(shapes)).flatten();
+        let general = || {
+            let drivers = if knows_all_shapes {
+                shapes::DRIVERS
+            } else {
+                &[]
+            };
+            either(&[drivers, GENERAL].concat())
+        };
+        let last_words = || shapes::last_words(&stderr, &stdout).filter(|_| knows_all_shapes);
         let found = match attempt.outcome {
             Outcome::Passed => return Self::plain(&attempt.remark),
             Outcome::TimedOut => return Self::plain(&ending),
@@ -57,7 +78,10 @@ impl Cause {
                 return Self::plain(&ending);
             }
             Outcome::Failed if attempt.is_check => first(),
-            Outcome::Failed => shaped()
+            // A test of error handling makes the runtime complain, so its framework knows best.
+            Outcome::Failed => newer(shapes::FRAMEWORKS)
+                .or_else(general)
+                .or_else(last_words)
                 .or_else(|| complaint(&stderr))
                 .or_else(|| complaint(&stdout))
                 .or_else(|| {
@@ -67,7 +91,7 @@ impl Cause {
                         .map(|line| Self::plain(line))
                 }),
             // What a program printed before it crashed is seldom about the crash.
-            Outcome::Crashed => shaped().or_else(|| complaint(&stderr)),
+            Outcome::Crashed => general().or_else(last_words).or_else(|| complaint(&stderr)),
         };
         found.unwrap_or_else(|| Self::silent(attempt))
     }
@@ -76,7 +100,7 @@ impl Cause {
         Self::new("", message, "")
     }
 
-    fn new(origin: &str, message: &str, quoted: &str) -> Self {
+    pub fn new(origin: &str, message: &str, quoted: &str) -> Self {
         let [origin, message, quoted] = [origin, message, quoted].map(|text| {
             let kept = &text[..text.floor_char_boundary(LONGEST)];
             kept.replace(char::is_control, " ")
@@ -111,7 +135,7 @@ fn lines(text: &str) -> Vec<&str> {
         .collect()
 }
 
-fn is_warning(line: &str) -> bool {
+pub(crate) fn is_warning(line: &str) -> bool {
     static WARNING: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i-u)^[[:punct:] ]*warning\b|: (warning|note|remark):|^\d+ (warning|error)(?u:.)* generated",
@@ -120,17 +144,19 @@ fn is_warning(line: &str) -> bool {
     WARNING.is_match(line)
 }
 
-/// The first report of a known shape.
-fn shaped(lines: &[&str]) -> Option<Cause> {
-    let shapes = [
-        error_block,
-        exception,
-        traceback,
-        panic,
-        assertion,
-        sanitizer,
-        diagnostic,
-    ];
+/// The reports of languages and their tools.
+const GENERAL: &[Shape] = &[
+    error_block,
+    exception,
+    traceback,
+    panic,
+    assertion,
+    sanitizer,
+    diagnostic,
+];
+
+/// The first report that has one of these shapes.
+fn shaped(shapes: &[Shape], lines: &[&str]) -> Option<Cause> {
     (0..lines.len()).find_map(|at| {
         shapes
             .iter()
@@ -231,6 +257,10 @@ fn diagnostic(line: &str, rest: &[&str]) -> Option<Cause> {
         Some(format!(": {}", wanted.trim()))
     });
     Some(Cause::new(origin, message, &directive.unwrap_or_default()))
+}
+
+pub(crate) fn is_complaint(line: &str) -> bool {
+    complaint(&[line]).is_some()
 }
 
 /// The first line that names a driver's error, or else the first with a word of failure.

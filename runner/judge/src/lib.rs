@@ -6,6 +6,7 @@ mod evidence;
 mod expectations;
 mod patterns;
 mod rule;
+mod shapes;
 mod signature;
 mod verdict;
 

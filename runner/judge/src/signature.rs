@@ -1,8 +1,8 @@
 //! A failure's signature: its cause without what varies between tests and runs.
 //!
 //! Paths become `PATH`, and numbers, addresses, times and ids become `N`. An error's code stays,
-//! since two codes are two bugs. Users' rules match on signatures, so a change here can turn their
-//! known failures red.
+//! since two codes are two bugs. Users' rules match on signatures, so whatever gives a failure a new
+//! signature must leave the old one in [`former_signatures`].
 
 use std::sync::LazyLock;
 
@@ -17,6 +17,27 @@ pub(crate) const ERROR_NAME: &str = r"(?-u:\b(?:(?:[A-Z]+_)+ERROR_[A-Z0-9_]+|CL_
 /// Failures with equal signatures are taken to have one cause.
 pub fn signature(attempt: &Attempt) -> String {
     signature_of(&Cause::of(attempt))
+}
+
+/// The other signatures that version 0.1.0 may have given this failure, a line each. Rules that
+/// were written with them still match.
+pub(crate) fn former_signatures(attempt: &Attempt, signature: &str) -> String {
+    let mut former = vec![signature_of(&Cause::former(attempt))];
+    if attempt.is_redirected {
+        // It did not see what went to a file, which may be either stream or both.
+        let (out, err) = (&*attempt.stdout, &*attempt.stderr);
+        former.extend([["", ""], [out, ""], ["", err]].map(|[stdout, stderr]| {
+            signature_of(&Cause::former(&Attempt {
+                stdout: stdout.into(),
+                stderr: stderr.into(),
+                ..attempt.clone()
+            }))
+        }));
+    }
+    former.retain(|former| former != signature);
+    former.sort();
+    former.dedup();
+    former.join("\n")
 }
 
 pub(crate) fn signature_of(cause: &Cause) -> String {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use harness_model::{Attempt, Judgement, Outcome, Place, Verdict};
 
 use crate::cause::Cause;
-use crate::signature::signature_of;
+use crate::signature::{former_signatures, signature_of};
 use crate::{Rule, RuleOutcome};
 
 /// What is expected of one slot.
@@ -121,7 +121,10 @@ fn weigh_pass(judgement: &mut Judgement, expected: &Expected) {
 }
 
 fn weigh_failure(judgement: &mut Judgement, attempt: &Attempt, expected: &Expected) {
+    let former = former_signatures(attempt, &judgement.signature);
+    judgement.detail_mut().former_signatures.clone_from(&former);
     let texts = [
+        &former,
         &judgement.signature,
         &judgement.reason,
         &attempt.stderr,

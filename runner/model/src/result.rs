@@ -235,6 +235,9 @@ pub struct Detail {
     /// Under `--spread`: the device that ran it. Its slot names the first of those that could have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ran_on: Option<DeviceId>,
+    /// The other signatures that earlier releases gave this failure, a line each.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub former_signatures: String,
     /// Hints and observations, a line each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
