@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use harness_model::Diagnostic;
 use harness_record::Record;
+use harness_report::files::is_stdout;
 use harness_triage::Comparison;
 
 use crate::{output, report};
@@ -20,9 +21,19 @@ pub struct Args {
     /// Write every change as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Also fail if a metric or a test's time is worse by more than this [default: 10]
+    #[arg(long, value_name = "PERCENT", num_args = 0..=1, default_missing_value = "10", value_parser = percent)]
+    fail_on_slowdown: Option<f64>,
     /// Cut no list short
     #[arg(short, long)]
     verbose: bool,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches('%').parse().ok();
+    number
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+        .ok_or("expected a percentage such as 20")
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
@@ -30,11 +41,11 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
         || Record::open_all(&[&args.old]),
         || Record::open_all(&[&args.new]),
     );
-    let comparison = Comparison::of(&old?, &new?);
+    let comparison = Comparison::of(&old?, &new?, args.fail_on_slowdown);
     if let Some(path) = &args.json {
         report::save(path, |out| output::json(&comparison, out))?;
     }
-    if args.json.as_ref().is_none_or(|path| path != "-") {
+    if args.json.as_ref().is_none_or(|path| !is_stdout(path)) {
         output::print(|out| comparison.write_text(args.verbose, out))?;
     }
     Ok(output::status(comparison.exit()))

@@ -7,7 +7,9 @@ use std::process::ExitCode;
 use harness_model::{Diagnostic, Exit};
 use harness_record::Record;
 use harness_report::files::{ReportFile, is_stdout};
-use harness_report::{write_html, write_json, write_junit, write_markdown, write_summary};
+use harness_report::{
+    write_html, write_json, write_junit, write_junit_with_locations, write_markdown, write_summary,
+};
 use harness_run::spec::ReportSpec;
 
 use crate::output;
@@ -56,7 +58,12 @@ impl Reports {
 
     /// Writes them and the summary, and returns the run's exit status.
     pub fn write(self, record: &Record) -> Exit {
-        let formats: [Format; 4] = [write_junit, write_json, write_html, write_markdown];
+        let junit = if self.wanted.junit_locations {
+            write_junit_with_locations
+        } else {
+            write_junit
+        };
+        let formats: [Format; 4] = [junit, write_json, write_html, write_markdown];
         let mut exit = record.exit();
         for (file, format) in self.files.into_iter().zip(formats) {
             if let Some(Err(error)) = file.map(|file| file.write(|out| format(record, out))) {

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 
 use harness_judge::Expectations;
 use harness_model::{Diagnostic, text};
+use harness_report::files::{ReportFile, is_stdout};
 use harness_suite::TomlFile;
 use harness_triage::{History, Triage, write_all};
 
-use crate::{output, report};
+use crate::output;
 
 /// Explain failures across runs and driver versions, and propose expectations
 #[derive(clap::Args)]
@@ -49,20 +50,18 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     let triage = Triage::of(&history, args.label.as_deref(), &folder, &files)?;
 
     // The reports come first, so that an error in one leaves the expectations as they were.
-    if let Some(path) = &args.json {
-        report::save(path, |out| output::json(&triage, out))?;
+    let paths = [&args.json, &args.markdown, &args.html].map(Option::as_deref);
+    let [json, markdown, html] = ReportFile::create_all(paths)?;
+    if let Some(file) = json {
+        file.write(|out| output::json(&triage, out))?;
     }
-    if let Some(path) = &args.markdown {
-        report::save(path, |out| triage.write_markdown(out))?;
+    if let Some(file) = markdown {
+        file.write(|out| triage.write_markdown(out))?;
     }
-    if let Some(path) = &args.html {
-        report::save(path, |out| triage.write_html(&history, out))?;
+    if let Some(file) = html {
+        file.write(|out| triage.write_html(&history, out))?;
     }
-    if ![&args.json, &args.markdown, &args.html]
-        .into_iter()
-        .flatten()
-        .any(|path| path == "-")
-    {
+    if !paths.into_iter().flatten().any(is_stdout) {
         output::print(|out| triage.write_text(args.verbose, out))?;
     }
     let changed =

@@ -47,7 +47,8 @@ impl Device {
         ours == theirs || ours.is_empty() || theirs.is_empty()
     }
 
-    fn key_without_stack(&self) -> &str {
+    /// Its key, less the name of the stack.
+    pub fn key_without_stack(&self) -> &str {
         let stack = self.id.stack.as_ref();
         stack
             .and_then(|stack| self.key.strip_prefix(stack)?.strip_prefix('/'))
@@ -62,18 +63,18 @@ pub fn pair_devices(
     later: &[&Device],
     across_stacks: bool,
 ) -> Vec<Option<usize>> {
-    let same_key = |a: &Device, b: &Device| {
+    fn same_key(a: &Device, b: &Device) -> bool {
         a.key_without_stack() == b.key_without_stack() && a.may_share_architecture(b)
-    };
+    }
     // The parts of one card may share a UUID or an address, and then their keys tell them apart.
-    let tests: [&dyn Fn(&Device, &Device) -> bool; 6] = [
-        &|a, b| a.has_uuid_of(b) && same_key(a, b),
-        &Device::has_uuid_of,
-        &|a, b| a.has_slot_of(b) && same_key(a, b),
-        &Device::has_slot_of,
-        &same_key,
+    let tests: [fn(&Device, &Device) -> bool; 6] = [
+        |a, b| a.has_uuid_of(b) && same_key(a, b),
+        Device::has_uuid_of,
+        |a, b| a.has_slot_of(b) && same_key(a, b),
+        Device::has_slot_of,
+        same_key,
         // Models that share a name are numbered together, so their ordinals move.
-        &|a, b| a.family() == b.family() && a.may_share_architecture(b),
+        |a, b| a.family() == b.family() && a.may_share_architecture(b),
     ];
     let mut pairs = vec![None; earlier.len()];
     let mut taken = vec![false; later.len()];

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use harness_model::{Counts, Problem, TestResult, Verdict, text};
 use harness_record::Record;
@@ -24,14 +25,25 @@ const LEAST_OUTPUT: usize = 400;
 const MESSAGE_LIMITS: [usize; 4] = [1000, 200, 50, 0];
 /// The suite that holds the reasons why a run is incomplete.
 const RUN_SUITE: &str = "harness";
+const FLAKY: &str = "flakyFailure";
 
 pub fn write_junit(record: &Record, out: &mut dyn Write) -> io::Result<()> {
-    write_within(record, FILE_LIMIT, out)
+    write_within(record, FILE_LIMIT, false, out)
 }
 
-pub(crate) fn write_within(record: &Record, limit: usize, out: &mut dyn Write) -> io::Result<()> {
+/// With `file` and `line` on each case, which annotations need and Jenkins's schema forbids.
+pub fn write_junit_with_locations(record: &Record, out: &mut dyn Write) -> io::Result<()> {
+    write_within(record, FILE_LIMIT, true, out)
+}
+
+pub(crate) fn write_within(
+    record: &Record,
+    limit: usize,
+    locates: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    Document::new(&mut out, Allowance::within(record, limit)).write(record)?;
+    Document::new(&mut out, Allowance::within(record, limit, locates), locates).write(record)?;
     out.flush()
 }
 
@@ -52,10 +64,11 @@ struct Share {
 }
 
 impl Allowance {
-    fn within(record: &Record, limit: usize) -> Self {
+    fn within(record: &Record, limit: usize, locates: bool) -> Self {
         for message in MESSAGE_LIMITS {
             let mut room = Room(limit);
-            let measured = Document::new(&mut room, Self::without_output(message)).write(record);
+            let measured =
+                Document::new(&mut room, Self::without_output(message), locates).write(record);
             if measured.is_ok() {
                 return Self::sharing(record, message, room.0);
             }
@@ -101,8 +114,8 @@ impl Allowance {
 
     /// As much of a result's output as it may have, escaped.
     fn output(&mut self, result: &TestResult) -> String {
-        /// A closing tag takes room too.
-        const TAG: usize = 20;
+        /// The tags around it take room too.
+        const TAG: usize = 60;
         let Some(share) = self.share(result).filter(|s| s.bytes >= LEAST_OUTPUT) else {
             return String::new();
         };
@@ -152,15 +165,18 @@ impl Write for Room {
 struct Document<W: Write> {
     xml: Writer<W>,
     allowance: Allowance,
+    /// Whether cases get `file` and `line`.
+    locates: bool,
     /// How often each class name and name has been used, by their hash.
     names: HashMap<u64, u32>,
 }
 
 impl<W: Write> Document<W> {
-    fn new(out: W, allowance: Allowance) -> Self {
+    fn new(out: W, allowance: Allowance, locates: bool) -> Self {
         Self {
             xml: Writer::new_with_indent(out, b' ', 1),
             allowance,
+            locates,
             names: HashMap::new(),
         }
     }
@@ -181,7 +197,9 @@ impl<W: Write> Document<W> {
         for (name, results) in groups::gather(&record.results, |r| &r.slot.test.suite) {
             let suite = suite_element(record, name, &results);
             self.open_suite(&suite, &properties)?;
-            results.iter().try_for_each(|result| self.result(result))?;
+            results
+                .iter()
+                .try_for_each(|result| self.result(record, result))?;
             self.event(Event::End(suite.to_end()))?;
         }
         self.event(Event::End(root.to_end()))?;
@@ -213,10 +231,14 @@ impl<W: Write> Document<W> {
         self.case_with(case, error, &escape(&message))
     }
 
-    fn result(&mut self, result: &TestResult) -> io::Result<()> {
+    fn result(&mut self, record: &Record, result: &TestResult) -> io::Result<()> {
         let judgement = &result.judgement;
         let (class, name) = names(result);
-        let case = self.case(&class, &name, judgement.seconds);
+        let mut case = self.case(&class, &name, judgement.seconds);
+        if self.locates {
+            let (file, line) = location(record, result);
+            case.extend_attributes([("file", &*clean::line(&file)), ("line", &line.to_string())]);
+        }
         let message = clean::sentence(&judgement.reason, self.allowance.message);
         let tag = match judgement.verdict {
             Verdict::Pass if message.is_empty() || self.allowance.message == 0 => {
@@ -225,7 +247,7 @@ impl<W: Write> Document<W> {
             Verdict::Pass => {
                 return self.case_with(case, BytesStart::new("system-out"), &escape(&message));
             }
-            Verdict::FlakyPass => "flakyFailure",
+            Verdict::FlakyPass => FLAKY,
             Verdict::XFail | Verdict::Unsupported | Verdict::Skipped => "skipped",
             Verdict::Fail | Verdict::XPass | Verdict::Timeout => "failure",
             Verdict::Unresolved => "error",
@@ -259,9 +281,18 @@ impl<W: Write> Document<W> {
         if escaped.is_empty() {
             self.event(Event::Empty(child))?;
         } else {
-            self.event(Event::Start(child.borrow()))?;
+            // Readers follow Maven's Surefire, and look for a flaky attempt's text one level down.
+            let is_flaky = child.name().as_ref() == FLAKY.as_bytes();
+            let inner = is_flaky.then(|| BytesStart::new("stackTrace"));
+            let tags = [Some(child), inner];
+            tags.iter()
+                .flatten()
+                .try_for_each(|tag| self.event(Event::Start(tag.borrow())))?;
             self.event(Event::Text(BytesText::from_escaped(escaped)))?;
-            self.event(Event::End(child.to_end()))?;
+            tags.iter()
+                .flatten()
+                .rev()
+                .try_for_each(|tag| self.event(Event::End(tag.to_end())))?;
         }
         self.event(Event::End(case.to_end()))
     }
@@ -288,6 +319,25 @@ fn names(result: &TestResult) -> (String, String) {
         name.extend(["@", &slot.keys()]);
     }
     (format!("{suite}.{folder}"), name)
+}
+
+/// The line that decided, or else the first of the test's file, from the folder of the run.
+fn location(record: &Record, result: &TestResult) -> (String, usize) {
+    let detail = result.judgement.detail.as_ref();
+    if let Some(place) = detail.and_then(|detail| detail.place.as_ref()) {
+        return (place.file.clone(), place.line.max(1));
+    }
+    let test = &result.slot.test;
+    let root = record.headers().find_map(|header| {
+        let suite = header
+            .suites
+            .iter()
+            .find(|suite| suite.name == test.suite)?;
+        let root = Path::new(&suite.root);
+        Some(root.strip_prefix(&header.directory).unwrap_or(root))
+    });
+    let file = root.unwrap_or(Path::new("")).join(&test.name);
+    (text::display_name(file.as_os_str()), 1)
 }
 
 fn element(tag: &'static str, attributes: &[(&str, &str)]) -> BytesStart<'static> {

@@ -6,7 +6,7 @@
 pub mod clean;
 pub mod files;
 mod groups;
-mod html;
+pub mod html;
 mod json;
 mod junit;
 pub mod lit;
@@ -18,8 +18,8 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
-pub use html::{Cell, Finding, write_html, write_triage_html};
+pub use html::write_html;
 pub use json::write_json;
-pub use junit::write_junit;
+pub use junit::{write_junit, write_junit_with_locations};
 pub use markdown::write_markdown;
 pub use terminal::{Level, Terminal, draw, style, write_summary};

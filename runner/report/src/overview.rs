@@ -73,7 +73,7 @@ pub(crate) fn conclusion(record: &Record) -> &'static str {
 }
 
 /// The names of the suites, for a title.
-pub(crate) fn suite_list<'a>(headers: impl IntoIterator<Item = &'a Header>) -> String {
+pub fn suite_list<'a>(headers: impl IntoIterator<Item = &'a Header>) -> String {
     let suites = headers.into_iter().flat_map(|header| &header.suites);
     let names: BTreeSet<_> = suites.map(|suite| suite.name.as_str()).collect();
     Vec::from_iter(names).join(", ")
@@ -101,8 +101,8 @@ pub(crate) fn id_of(device: Option<&Device>) -> String {
 }
 
 /// What tells one device and driver from another across merged records.
-pub(crate) fn identity(device: &Device) -> (&str, &str) {
-    (&device.key, &device.driver)
+pub(crate) fn identity(device: &Device) -> [&str; 3] {
+    [&device.key, &device.driver, &device.arch]
 }
 
 /// In the order of the devices; one that has no result is left out.

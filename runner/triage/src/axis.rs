@@ -1,11 +1,15 @@
-//! Laying observations out along driver versions or a label's values, and what else changed there.
+//! Laying observations out along driver versions or a label's values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use harness_model::{Diagnostic, Version};
 
+use crate::circumstances::Circumstance;
 use crate::history::{Case, History, Observation, Setting, Text};
 use crate::ranges::Number;
+
+/// With more changes of version than this, a new version is routine and explains nothing by itself.
+pub(crate) const RARE_CHANGES: usize = 8;
 
 pub(crate) struct Axis<'a> {
     pub history: &'a History,
@@ -15,6 +19,8 @@ pub(crate) struct Axis<'a> {
     ranks: Vec<Option<usize>>,
     /// For each family, the ranks at which it was seen, and their names.
     pub columns: Vec<BTreeMap<usize, String>>,
+    /// For each family, in how many runs it had a version for the first time.
+    changes: Vec<usize>,
 }
 
 /// What one case did on one family of devices at one point of the axis.
@@ -23,15 +29,6 @@ pub(crate) struct Cell<'a> {
     pub rank: usize,
     /// Never empty; oldest first.
     pub seen: Vec<&'a Observation>,
-}
-
-/// Why a cell has both passes and failures.
-pub(crate) enum Mix {
-    Flaky,
-    /// Of equal devices in one run, those with these keys fail and the others pass.
-    OneDevice(String),
-    /// The results changed once, and so did these things.
-    Changed(Vec<String>),
 }
 
 impl Cell<'_> {
@@ -53,7 +50,7 @@ impl Cell<'_> {
 impl<'a> Axis<'a> {
     pub fn of_drivers(history: &'a History) -> Self {
         Self::new(history, None, |setting| {
-            Some((setting.number(), setting.version()))
+            Some((setting.number(), setting.version().to_owned()))
         })
     }
 
@@ -63,7 +60,7 @@ impl<'a> Axis<'a> {
         let mut first_seen = BTreeMap::new();
         for setting in &history.settings {
             if let Some(value) = value(setting) {
-                let moment = history.moment(setting);
+                let moment = setting.run;
                 first_seen
                     .entry(value)
                     .and_modify(|first| *first = moment.min(*first))
@@ -77,13 +74,7 @@ impl<'a> Axis<'a> {
                 .hint(format!("record one with `run --label {label}=VALUE`"))
                 .suggest(label, labels.map(String::as_str)));
         }
-        let number = |value: &str| {
-            value
-                .trim_start_matches('v')
-                .parse::<Version>()
-                .ok()
-                .map(|version| Number::from(&version))
-        };
+        let number = |value: &str| Some(Number::from(&Version::of_label(value)?));
         let numbered = first_seen.keys().all(|value| number(value).is_some());
         Ok(Self::new(history, Some(label), |setting| {
             let value = value(setting)?;
@@ -108,6 +99,7 @@ impl<'a> Axis<'a> {
                 .collect::<BTreeSet<_>>(),
         );
         let mut columns = vec![BTreeMap::new(); history.families.len()];
+        let mut first_runs = vec![BTreeMap::new(); history.families.len()];
         let ranks = points
             .iter()
             .zip(&history.settings)
@@ -115,6 +107,10 @@ impl<'a> Axis<'a> {
                 let (key, name) = point.as_ref()?;
                 let rank = order.binary_search(&key).ok()?;
                 columns[setting.family].insert(rank, name.clone());
+                let first = first_runs[setting.family]
+                    .entry(rank)
+                    .or_insert(setting.run);
+                *first = setting.run.min(*first);
                 Some(rank)
             });
         Self {
@@ -122,6 +118,10 @@ impl<'a> Axis<'a> {
             label,
             ranks: ranks.collect(),
             columns,
+            changes: first_runs
+                .iter()
+                .map(|runs| BTreeSet::from_iter(runs.values()).len())
+                .collect(),
         }
     }
 
@@ -132,7 +132,7 @@ impl<'a> Axis<'a> {
             Some((
                 setting.family,
                 self.ranks[seen.setting()]?,
-                self.history.moment(setting),
+                setting.run,
                 seen,
             ))
         };
@@ -142,7 +142,7 @@ impl<'a> Axis<'a> {
             .filter(|seen| seen.is_evidence())
             .filter_map(place)
             .collect();
-        placed.sort_by_key(|&(family, rank, moment, _)| (family, rank, moment));
+        placed.sort_by_key(|&(family, rank, run, _)| (family, rank, run));
         let chunks = placed.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
         chunks
             .map(|chunk| Cell {
@@ -153,96 +153,21 @@ impl<'a> Axis<'a> {
             .collect()
     }
 
-    pub fn name(&self, cell: &Cell) -> &str {
-        &self.columns[cell.family][&cell.rank]
+    pub fn rank(&self, seen: &Observation) -> Option<usize> {
+        self.ranks[seen.setting()]
     }
 
-    /// `None` if the cell only passed or only failed.
-    pub fn mix(&self, cell: &Cell<'a>) -> Option<Mix> {
-        if cell.passes() == 0 || !cell.failed() {
-            return None;
-        }
-        if cell.seen.iter().any(|seen| seen.failed && seen.passed()) {
-            return Some(Mix::Flaky);
-        }
-        let settings = |failed: bool| {
-            cell.seen
-                .iter()
-                .filter(move |seen| seen.failed == failed)
-                .map(|seen| self.history.setting(seen))
-        };
-        let [passing, failing] = [false, true].map(|failed| {
-            BTreeSet::from_iter(settings(failed).map(|setting| setting.keys.as_str()))
-        });
-        let side_by_side = || settings(true).any(|a| settings(false).any(|b| a.run == b.run));
-        if passing.is_disjoint(&failing) && side_by_side() {
-            return Some(Mix::OneDevice(Vec::from_iter(failing).join(", ")));
-        }
-        let stretches: Vec<_> = cell.seen.chunk_by(|a, b| a.failed == b.failed).collect();
-        let changes = match stretches[..] {
-            [before, after] => self.changes(before, after),
-            _ => Vec::new(),
-        };
-        Some(if changes.is_empty() {
-            Mix::Flaky
-        } else {
-            Mix::Changed(changes)
-        })
+    /// The version, or the label's value, of a result that is in some cell.
+    pub fn name(&self, seen: &Observation) -> &str {
+        let columns = &self.columns[self.history.setting(seen).family];
+        self.rank(seen).map_or("", |rank| &columns[&rank])
     }
 
-    /// What, apart from the axis, was never the same on both sides.
-    pub fn changes(&self, before: &[&Observation], after: &[&Observation]) -> Vec<String> {
-        let history = self.history;
-        let (Some(last), Some(first)) = (before.last(), after.first()) else {
-            return Vec::new();
-        };
-        let mut changes = Vec::new();
-        let labels: BTreeSet<_> = [last, first]
-            .iter()
-            .flat_map(|seen| history.run(seen).labels.keys())
-            .collect();
-        for label in labels
-            .into_iter()
-            .filter(|label| Some(label.as_str()) != self.label)
-        {
-            let value = |seen: &Observation| {
-                history
-                    .run(seen)
-                    .labels
-                    .get(label)
-                    .map_or("not set", String::as_str)
-            };
-            if never_equal(before, after, value) {
-                changes.push(format!(
-                    "label {label} ({} to {})",
-                    value(last),
-                    value(first)
-                ));
-            }
-        }
-        if self.label.is_some() && never_equal(before, after, |seen| history.setting(seen).number())
-        {
-            let [from, to] = [last, first].map(|seen| history.setting(seen).version());
-            changes.push(format!("the driver ({from} to {to})"));
-        }
-        let texts_are_known = [last, first]
-            .iter()
-            .all(|seen| seen.digest != Text::default());
-        if texts_are_known && never_equal(before, after, |seen| seen.digest) {
-            changes.push("the test itself".into());
-        }
-        if never_equal(before, after, |seen| &history.run(seen).plants) {
-            changes.push("the planted faults".into());
-        }
-        changes
+    pub fn circumstance(&self) -> Circumstance<'a> {
+        self.label.map_or(Circumstance::Driver, Circumstance::Label)
     }
-}
 
-fn never_equal<T: Ord>(
-    before: &[&Observation],
-    after: &[&Observation],
-    value: impl Fn(&Observation) -> T,
-) -> bool {
-    let before: BTreeSet<_> = before.iter().map(|seen| value(seen)).collect();
-    !after.iter().any(|seen| before.contains(&value(seen)))
+    pub fn changes_rarely(&self, family: usize) -> bool {
+        self.changes[family] <= RARE_CHANGES
+    }
 }

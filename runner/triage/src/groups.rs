@@ -2,18 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use harness_judge::{Rule, RuleOutcome};
 use harness_model::{Verdict, text};
 use serde::Serialize;
 
-use crate::axis::{Axis, Cell, Mix};
+use crate::axis::{Axis, Cell};
 use crate::history::{Case, Observation, TestHistory, Text};
-use crate::rules::{Coverage, PASSES_TO_LIFT};
+use crate::rules::Coverage;
+use crate::story::{Step, Story};
+use crate::timeline::{self, Pattern, Stretch};
 
 /// The failures that share a signature.
 #[derive(Debug, Serialize)]
 pub struct Group {
     pub signature: String,
-    /// The telling line of one of them, as printed.
+    /// The line that names the cause in one of them, as printed.
     pub example: String,
     pub log: Option<String>,
     pub failures: usize,
@@ -28,9 +31,28 @@ pub struct Row {
     /// The key without stack and ordinal.
     pub device: String,
     pub finding: String,
+    /// When it began or how often it fails: `6 of 30 nights`. Empty if the runs do not say.
+    pub detail: String,
     pub notes: BTreeSet<String>,
+    pub failures: usize,
+    /// How many of them neither a rule nor an inline XFAIL covers.
+    pub unexpected: usize,
+    /// The rules that cover the others, each with its place and reason.
+    pub rules: BTreeSet<String>,
+    pub steps: Vec<Step>,
     pub points: Vec<Point>,
+    /// The same counts for each run, under the run's position in the triage's list of runs.
+    pub history: BTreeMap<usize, Point>,
     pub tests: Vec<FailingTest>,
+    #[serde(skip)]
+    pub(crate) example: Example,
+}
+
+/// Where to find the newest failure of a row's first case.
+#[derive(Debug)]
+pub(crate) struct Example {
+    pub run: usize,
+    pub keys: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -41,9 +63,10 @@ pub struct FailingTest {
     pub cases: Vec<String>,
 }
 
-/// How many of a row's cases were in each state at one version, or one value of the label.
+/// How many of a row's cases were in each state at one version, one value of the label, or one run.
 #[derive(Debug, Default, Serialize)]
 pub struct Point {
+    /// The version, or the label's value.
     pub at: String,
     pub passed: usize,
     pub failed: usize,
@@ -51,62 +74,62 @@ pub struct Point {
     pub failed_differently: usize,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Passed,
-    Failed,
-    Mixed,
-    FailedDifferently,
-}
-
-impl State {
-    fn of(cell: &Cell, signature: Text) -> Self {
-        match (cell.failed_with(signature), cell.passes() > 0) {
-            (true, true) => Self::Mixed,
-            (true, false) => Self::Failed,
-            (false, _) if cell.failed() => Self::FailedDifferently,
-            (false, _) => Self::Passed,
-        }
+impl Point {
+    /// Counts one case, with these results.
+    fn add(&mut self, seen: &[&Observation], signature: Text) {
+        let has_it = seen
+            .iter()
+            .any(|seen| seen.failed && seen.signature == signature);
+        *match (has_it, seen.iter().any(|seen| seen.passed())) {
+            (true, true) => &mut self.mixed,
+            (true, false) => &mut self.failed,
+            (false, _) if seen.iter().any(|seen| seen.failed) => &mut self.failed_differently,
+            (false, _) => &mut self.passed,
+        } += 1;
     }
 }
 
 #[derive(Default)]
 struct Gathered<'a> {
     example: Option<&'a Observation>,
-    failures: usize,
-    unexpected: usize,
-    rows: BTreeMap<(usize, String), Row>,
+    rows: BTreeMap<(usize, String, String), Row>,
+}
+
+/// One case's results on one family, seen from one of the signatures with which it failed.
+struct Evidence<'s, 'a> {
+    /// The test's position in the history.
+    test: usize,
+    case: &'a Case,
+    signature: Text,
+    cells: &'s [Cell<'a>],
+    stretches: Vec<Stretch<'a>>,
 }
 
 /// Those with unexpected failures come first, then the largest.
-pub(crate) fn find(axis: &Axis, coverage: &Coverage) -> Vec<Group> {
+pub(crate) fn find<'a>(axis: &Axis<'a>, coverage: &Coverage) -> Vec<Group> {
     let mut gathered = BTreeMap::<Text, Gathered>::new();
-    for (position, test) in axis.history.tests.iter().enumerate() {
-        for case in test.cases.iter().filter(|case| case.ever_failed()) {
-            let cells = axis.cells(case);
-            for own in cells.chunk_by(|a, b| a.family == b.family) {
-                let mut signatures = BTreeSet::new();
-                for &seen in own
-                    .iter()
-                    .flat_map(|cell| &cell.seen)
-                    .filter(|seen| seen.failed)
-                {
-                    signatures.insert(seen.signature);
-                    gathered
-                        .entry(seen.signature)
-                        .or_default()
-                        .count(seen, coverage.excuses(position, case, seen));
-                }
-                let only_here = own.len() < cells.len()
-                    && cells
+    for (test, TestHistory { cases, .. }) in axis.history.tests.iter().enumerate() {
+        for case in cases.iter().filter(|case| case.ever_failed()) {
+            let all = axis.cells(case);
+            for cells in all.chunk_by(|a, b| a.family == b.family) {
+                let only_here = cells.len() < all.len()
+                    && all
                         .iter()
-                        .all(|cell| cell.family == own[0].family || !cell.failed());
-                for signature in signatures {
-                    let story = Story::tell(axis, own, signature, only_here);
+                        .all(|cell| cell.family == cells[0].family || !cell.failed());
+                for signature in timeline::signatures(cells) {
+                    let stretches = timeline::stretches(axis, cells, signature);
+                    let story = Story::tell(axis, cells, &stretches, only_here);
+                    let evidence = Evidence {
+                        test,
+                        case,
+                        signature,
+                        cells,
+                        stretches,
+                    };
                     gathered
                         .entry(signature)
                         .or_default()
-                        .add(axis, own, story, test, case);
+                        .add(axis, coverage, &evidence, story);
                 }
             }
         }
@@ -124,67 +147,142 @@ pub(crate) fn find(axis: &Axis, coverage: &Coverage) -> Vec<Group> {
     groups
 }
 
-impl<'a> Gathered<'a> {
-    fn count(&mut self, seen: &'a Observation, excused: bool) {
-        self.failures += 1;
-        self.unexpected += usize::from(!excused);
-        if self
-            .example
-            .is_none_or(|example| example.decided_by_rule && !seen.decided_by_rule)
-        {
-            self.example = Some(seen);
+impl<'a> Evidence<'_, 'a> {
+    fn failures(&self) -> impl Iterator<Item = &'a Observation> {
+        let seen = self.cells.iter().flat_map(|cell| &cell.seen).copied();
+        seen.filter(|seen| seen.failed && seen.signature == self.signature)
+    }
+}
+
+impl Row {
+    fn new(axis: &Axis, evidence: &Evidence, finding: &str, detail: &str) -> Self {
+        let (history, family) = (axis.history, evidence.cells[0].family);
+        let point = |at: &String| Point {
+            at: at.clone(),
+            ..Point::default()
+        };
+        let settings = evidence.failures().map(|seen| history.setting(seen));
+        let newest = settings
+            .max_by_key(|setting| setting.run)
+            .expect("a signature comes from a failure");
+        Self {
+            device: history.families[family].name.clone(),
+            finding: finding.to_owned(),
+            detail: detail.to_owned(),
+            notes: BTreeSet::new(),
+            failures: 0,
+            unexpected: 0,
+            rules: BTreeSet::new(),
+            steps: Vec::new(),
+            points: axis.columns[family].values().map(point).collect(),
+            history: BTreeMap::new(),
+            tests: Vec::new(),
+            example: Example {
+                run: newest.run,
+                keys: newest.keys.clone(),
+            },
         }
     }
 
-    fn add(&mut self, axis: &Axis, cells: &[Cell], story: Story, test: &TestHistory, case: &Case) {
-        let family = cells[0].family;
-        let columns = &axis.columns[family];
-        let row = self
-            .rows
-            .entry((family, story.phrases.join(", ")))
-            .or_insert_with_key(|(_, finding)| Row {
-                device: axis.history.families[family].name.clone(),
-                finding: finding.clone(),
-                notes: BTreeSet::new(),
-                points: columns
-                    .values()
-                    .map(|at| Point {
-                        at: at.clone(),
-                        ..Point::default()
-                    })
-                    .collect(),
-                tests: Vec::new(),
-            });
-        row.notes.extend(story.notes);
-        let mut states = cells.iter().zip(story.states).peekable();
-        for (rank, point) in columns.keys().zip(&mut row.points) {
-            match states.next_if(|(cell, _)| cell.rank == *rank) {
-                Some((_, State::Passed)) => point.passed += 1,
-                Some((_, State::Failed)) => point.failed += 1,
-                Some((_, State::Mixed)) => point.mixed += 1,
-                Some((_, State::FailedDifferently)) => point.failed_differently += 1,
-                None => {}
+    fn count_results(
+        &mut self,
+        axis: &Axis,
+        Evidence {
+            cells, signature, ..
+        }: &Evidence,
+    ) {
+        let mut own = cells.iter().peekable();
+        for (rank, point) in axis.columns[cells[0].family].keys().zip(&mut self.points) {
+            if let Some(cell) = own.next_if(|cell| cell.rank == *rank) {
+                point.add(&cell.seen, *signature);
             }
         }
-        let (suite, name) = (&test.test.suite, &test.test.name);
+        let run = |seen: &Observation| axis.history.setting(seen).run;
+        let mut seen = Vec::from_iter(cells.iter().flat_map(|cell| &cell.seen).copied());
+        seen.sort_by_key(|seen| run(seen));
+        for seen in seen.chunk_by(|a, b| run(a) == run(b)) {
+            let point = self.history.entry(run(seen[0])).or_insert_with(|| {
+                let mut names = Vec::from_iter(seen.iter().map(|seen| axis.name(seen)));
+                names.dedup();
+                Point {
+                    at: names.join(", "),
+                    ..Point::default()
+                }
+            });
+            point.add(seen, *signature);
+        }
+    }
+
+    fn weigh_failures(&mut self, coverage: &Coverage, evidence: &Evidence) {
+        let steady = match &evidence.stretches[..] {
+            [_, .., last] if last.pattern == Pattern::Failing => last.seen.last(),
+            _ => None,
+        };
+        let mut rules = Vec::<&Rule>::new();
+        for seen in evidence.failures() {
+            self.failures += 1;
+            let rule = coverage.covering(evidence.test, evidence.case, seen);
+            let is_excused = rule.is_some() || coverage.excuses(evidence.test, evidence.case, seen);
+            self.unexpected += usize::from(!is_excused);
+            let Some(rule) = rule else { continue };
+            if rule.outcome == RuleOutcome::Flaky
+                && steady.is_some_and(|last| std::ptr::eq(*last, seen))
+            {
+                self.notes.insert(format!(
+                    "it now fails every time, and the flaky rule at {} hides that",
+                    rule.place
+                ));
+            }
+            if rules.last().is_none_or(|last| !std::ptr::eq(*last, rule)) {
+                rules.push(rule);
+            }
+        }
+        self.rules.extend(
+            rules
+                .iter()
+                .map(|rule| format!("{}: {}", rule.place, rule.explanation())),
+        );
+    }
+
+    fn name_case(&mut self, TestHistory { test, .. }: &TestHistory, case: &Case) {
         let case = case.name.as_deref().map(str::to_owned);
-        match row
-            .tests
-            .last_mut()
-            .filter(|last| (&last.suite, &last.test) == (suite, name))
-        {
+        let is_same = |last: &&mut FailingTest| last.suite == test.suite && last.test == test.name;
+        match self.tests.last_mut().filter(is_same) {
             Some(last) => last.cases.extend(case),
-            None => row.tests.push(FailingTest {
-                suite: suite.clone(),
-                test: name.clone(),
+            None => self.tests.push(FailingTest {
+                suite: test.suite.clone(),
+                test: test.name.clone(),
                 cases: Vec::from_iter(case),
             }),
         }
     }
+}
+
+impl<'a> Gathered<'a> {
+    fn add(&mut self, axis: &Axis, coverage: &Coverage, evidence: &Evidence<'_, 'a>, story: Story) {
+        let examples = self.example.into_iter().chain(evidence.failures());
+        self.example = examples.min_by_key(|seen| seen.decided_by_rule);
+        let key = (
+            evidence.cells[0].family,
+            story.phrases.join(", "),
+            story.details.join("; "),
+        );
+        let row = self
+            .rows
+            .entry(key)
+            .or_insert_with_key(|(_, finding, detail)| Row {
+                steps: story.steps,
+                ..Row::new(axis, evidence, finding, detail)
+            });
+        row.notes.extend(story.notes);
+        row.count_results(axis, evidence);
+        row.weigh_failures(coverage, evidence);
+        row.name_case(&axis.history.tests[evidence.test], evidence.case);
+    }
 
     fn finish(self, axis: &Axis, signature: Text) -> Group {
         let history = axis.history;
-        // Where a rule decided, the record has the rule's reason in place of the telling line.
+        // Where a rule decided, the record has the rule's reason in place of the cause.
         let told = self
             .example
             .filter(|seen| !seen.decided_by_rule && seen.verdict != Verdict::Unsupported);
@@ -197,136 +295,9 @@ impl<'a> Gathered<'a> {
                 .example
                 .and_then(|seen| history.log(seen))
                 .map(|log| text::display_path(&log)),
-            failures: self.failures,
-            unexpected: self.unexpected,
+            failures: self.rows.values().map(|row| row.failures).sum(),
+            unexpected: self.rows.values().map(|row| row.unexpected).sum(),
             rows: self.rows.into_values().collect(),
         }
-    }
-}
-
-/// What one case did on one family, as far as one signature goes.
-#[derive(Default)]
-struct Story {
-    states: Vec<State>,
-    phrases: Vec<String>,
-    notes: Vec<String>,
-}
-
-impl Story {
-    fn tell(axis: &Axis, cells: &[Cell], signature: Text, only_here: bool) -> Self {
-        let states: Vec<_> = cells
-            .iter()
-            .map(|cell| State::of(cell, signature))
-            .collect();
-        let steps: Vec<_> = cells.iter().zip(states.iter().copied()).collect();
-        let mut story = Self {
-            states,
-            ..Self::default()
-        };
-        let stretches: Vec<_> = steps.chunk_by(|a, b| a.1 == b.1).collect();
-        // The last cell that passed or had this failure, and whether it failed outright so far.
-        let (mut before, mut broken, mut was_fixed) = (None::<(&Cell, State)>, false, false);
-        for (position, stretch) in stretches.iter().enumerate() {
-            let (cell, state) = stretch[0];
-            let at = axis.name(cell);
-            match (state, before) {
-                (State::Mixed, _) => story.mixed(axis, stretch, stretches.len() == 1),
-                (State::FailedDifferently, _) => story
-                    .phrases
-                    .push(format!("fails differently in {}", span(axis, stretch))),
-                (State::Failed, _) if stretches.len() == 1 => {
-                    story.phrases.push("always failed".into())
-                }
-                (State::Failed, Some((last, State::Passed)))
-                    if stretches[position - 1][0].1 == State::Passed =>
-                {
-                    let from = axis.name(last);
-                    story.phrases.push(if was_fixed {
-                        format!("broken again in {at}")
-                    } else {
-                        format!("regressed between {from} and {at}")
-                    });
-                    story.doubt(axis, last, cell);
-                }
-                (State::Failed, _) if position == 0 && stretches[1][0].1 == State::Passed => {}
-                (State::Failed, _) => story
-                    .phrases
-                    .push(format!("fails in {}", span(axis, stretch))),
-                (State::Passed, Some((last, _))) if broken => {
-                    story.phrases.push(format!("fixed in {at}"));
-                    story.doubt(axis, last, cell);
-                    (broken, was_fixed) = (false, true);
-                    if stretch.iter().map(|(cell, _)| cell.passes()).sum::<usize>() == 1 {
-                        story.notes.push(format!("{at} passed only once; `run --repeat {PASSES_TO_LIFT}` would confirm the fix"));
-                    }
-                }
-                (State::Passed, _) => {}
-            }
-            broken |= state == State::Failed;
-            if state != State::FailedDifferently {
-                before = stretch.last().copied();
-            }
-        }
-        if story.phrases == ["always failed"] {
-            story.notes.extend(gaps(axis, cells));
-        }
-        if only_here
-            && !story
-                .phrases
-                .iter()
-                .any(|phrase| phrase.starts_with("one device only"))
-        {
-            story.phrases.push("one device only".into());
-        }
-        story
-    }
-
-    fn mixed(&mut self, axis: &Axis, stretch: &[(&Cell, State)], is_all: bool) {
-        let mut word = "one device only";
-        for (cell, _) in stretch {
-            match axis.mix(cell) {
-                Some(Mix::OneDevice(keys)) => self.notes.push(format!(
-                    "it fails on {keys}, and passes on equal devices beside it"
-                )),
-                Some(Mix::Changed(changes)) => {
-                    word = "flaky";
-                    let (at, changes) = (axis.name(cell), changes.join(" or "));
-                    self.notes.push(format!("cannot tell which is the cause of the mixed results in {at}: chance or {changes}"));
-                }
-                _ => word = "flaky",
-            }
-        }
-        self.phrases.push(if is_all {
-            word.to_owned()
-        } else {
-            format!("{word} in {}", span(axis, stretch))
-        });
-    }
-
-    fn doubt(&mut self, axis: &Axis, before: &Cell, after: &Cell) {
-        let changes = axis.changes(&before.seen, &after.seen);
-        if !changes.is_empty() {
-            let along = axis
-                .label
-                .map_or("the driver".into(), |label| format!("label {label}"));
-            let (from, to, changes) = (axis.name(before), axis.name(after), changes.join(" or "));
-            self.notes.push(format!(
-                "cannot tell which is the cause: {along} ({from} to {to}) or {changes}"
-            ));
-        }
-    }
-}
-
-fn gaps(axis: &Axis, cells: &[Cell]) -> Option<String> {
-    let mut missing = axis.columns[cells[0].family].clone();
-    missing.retain(|rank, _| cells.iter().all(|cell| cell.rank != *rank));
-    let names = Vec::from_iter(missing.into_values()).join(", ");
-    (!names.is_empty()).then(|| format!("it has no result for {names}, and may pass there"))
-}
-
-fn span(axis: &Axis, stretch: &[(&Cell, State)]) -> String {
-    match stretch {
-        [(first, _), .., (last, _)] => format!("{} to {}", axis.name(first), axis.name(last)),
-        _ => axis.name(stretch[0].0).to_owned(),
     }
 }

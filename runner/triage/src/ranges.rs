@@ -6,6 +6,9 @@ use std::fmt;
 use harness_judge::DriverRange;
 use harness_model::{Comparison, Version, VersionKind};
 
+/// How many numbers of a label's version a bound has at least.
+pub(crate) const LABEL_PARTS: usize = 2;
+
 /// A version as a point on a line, so that 6 and 6.0 are equal.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Number(Vec<u64>);

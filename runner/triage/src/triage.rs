@@ -1,5 +1,6 @@
 //! The whole of a triage, as data: every rendering is made from this.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use harness_judge::Expectations;
@@ -9,7 +10,9 @@ use serde::Serialize;
 
 use crate::axis::Axis;
 use crate::rules::{self, Coverage};
-use crate::{FileChange, Group, History, RuleNote, Withheld, XfailEdit, groups};
+use crate::{
+    FileChange, Group, History, RuleNote, Slowdown, Withheld, XfailEdit, groups, slowdowns,
+};
 
 #[derive(Debug, Serialize)]
 pub struct Triage {
@@ -18,12 +21,22 @@ pub struct Triage {
     pub results: usize,
     /// The label that the rows follow, in place of the driver's version.
     pub label: Option<String>,
+    /// Oldest first. Histories and steps name a run by its position here.
+    pub run_list: Vec<RunSummary>,
     pub groups: Vec<Group>,
+    pub slowdowns: Vec<Slowdown>,
     pub rules: Vec<RuleNote>,
     pub xfails: Vec<XfailEdit>,
     pub changes: Vec<FileChange>,
     pub withheld: Vec<Withheld>,
     pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunSummary {
+    pub record: String,
+    pub started: Option<String>,
+    pub labels: BTreeMap<String, String>,
 }
 
 impl Triage {
@@ -51,7 +64,13 @@ impl Triage {
             runs: history.runs.len(),
             results: cases.map(|case| case.seen.len()).sum(),
             label: label.map(str::to_owned),
+            run_list: Vec::from_iter(history.runs.iter().map(|run| RunSummary {
+                record: run.name(),
+                started: run.time.map(|time| time.to_string()),
+                labels: run.labels.clone(),
+            })),
             groups,
+            slowdowns: slowdowns::find(&axis),
             rules,
             xfails: rules::xfail_edits(history),
             changes,

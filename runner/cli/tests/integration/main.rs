@@ -1,10 +1,12 @@
 //! Tests through the real binary. Those marked `#[ignore]` need heavy tools and run in `ci/full`.
 
 mod bandwidth;
+mod browser;
 mod doctor;
 mod endings;
 mod evidence;
 mod filecheck;
+mod history;
 mod honesty;
 mod import;
 mod launch;
@@ -13,6 +15,7 @@ mod lint;
 mod lit;
 mod machine;
 mod nightly;
+mod pages;
 mod programs;
 mod ptx;
 mod release;

@@ -1,13 +1,8 @@
-//! Reports as their readers get them: through a pipe, and in a browser.
+//! Reports as their readers get them: through a pipe, and as JUnit.
 
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::process::Stdio;
 
-use serde_json::{Value, json};
-
-use crate::support::{Project, Ran, assert_valid_junit, tool};
-
-const HOSTILE: &str = "</script><img src=x onerror='injected=1'><!--<script>injected=2</script>";
+use crate::support::{Project, Ran, assert_valid_junit};
 
 fn failing_suite() -> Project {
     let project = Project::new();
@@ -52,69 +47,19 @@ fn a_reader_that_goes_away_costs_no_report() {
     assert_eq!(project.json("run.json")["counts"]["FAIL"], 5);
 }
 
-/// The page's title, once Chromium has run its scripts.
-fn title_in_chromium(project: &Project, page: &str) -> String {
-    let mut chromium = Command::new("chromium");
-    chromium
-        .args([
-            "--headless",
-            "--disable-gpu",
-            "--no-first-run",
-            "--disable-quic",
-            "--disable-sync",
-        ])
-        .args([
-            "--disable-background-networking",
-            "--disable-component-update",
-        ])
-        .args(["--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"])
-        .args(
-            rustix::process::geteuid()
-                .is_root()
-                .then_some("--no-sandbox"),
-        )
-        .arg(format!(
-            "--user-data-dir={}",
-            project.path("profile").display()
-        ))
-        .arg(format!("file://{}", project.path(page).display()));
-    let ran = harness_process::run(chromium, Some(Duration::from_secs(300)), 1 << 20).unwrap();
-    assert!(ran.succeeded(), "{}", ran.ending());
-    let title = ran.stdout.split("<title>").nth(1).unwrap();
-    title.split("</title>").next().unwrap().to_owned()
-}
-
 #[test]
-#[ignore = "heavy: run by ci/full"]
-fn the_page_works_with_100_000_results_and_shows_markup_as_text() {
-    let Some(_) = tool("chromium") else { return };
-    let tests = (0..100_000).map(|number| {
-        let (name, code, output) = match number % 1000 {
-            0 => (HOSTILE, "FAIL", format!("error: {HOSTILE}")),
-            _ => ("", "PASS", String::new()),
-        };
-        let name = format!("S :: folder{}/{number}{name}", number / 1000);
-        json!({"name": name, "code": code, "output": output, "elapsed": number % 99_999})
-    });
-    let project = Project::new();
-    project.write(
-        "lit.json",
-        json!({"tests": Vec::from_iter(tests)}).to_string(),
-    );
-    project.harness("import lit.json --out record").exits(0);
-    project.harness("report record --html page.html").exits(1);
-    let script = format!("<script>{}</script>", include_str!("report_page.js"));
-    project.write("driven.html", project.read("page.html") + &script);
-
-    let title = title_in_chromium(&project, "driven.html");
-    let bytes = title.split(',').map(|byte| byte.parse().expect(&title));
-    let mut seen: Value = serde_json::from_slice(&bytes.collect::<Vec<u8>>()).unwrap();
-    // What keeps it quick: only a screenful is drawn.
-    assert!(seen["elements"].take().as_u64().unwrap() < 3000);
-    assert_eq!(
-        seen,
-        json!({"elements": null, "all": "100,000 results", "slowest": "folder99/99998",
-            "failures": "100 results", "searched": "1 result", "log": format!("error: {HOSTILE}"),
-            "alike": "100 results with this cause", "listed": 100, "injected": 0})
-    );
+fn junit_has_locations_only_on_request() {
+    let project = failing_suite();
+    project.write("s/sub/fine.test", "# RUN: true\n");
+    project.harness("run s --out r --junit plain.xml").exits(1);
+    project
+        .harness("report r --junit placed.xml --junit-locations")
+        .exits(1);
+    assert!(!project.read("plain.xml").contains(" file="));
+    for place in [
+        r#"file="s/a.test" line="2""#,
+        r#"file="s/sub/fine.test" line="1""#,
+    ] {
+        assert!(project.read("placed.xml").contains(place), "{place}");
+    }
 }

@@ -1,19 +1,19 @@
 //! The results as `page.js` reads them: rows of numbers, with each text stored once.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::sync::Arc;
 
-use harness_model::{Device, TestResult, Verdict, Version};
+use harness_model::{Device, TestResult, Verdict, Version, text};
 use harness_record::Record;
 use serde::Serialize;
 
 use super::parts;
-use crate::overview::{self, identity};
+use crate::overview::{self, Overview, identity};
 use crate::{clean, groups, log};
 
 /// With more results than this, those that are alike and as expected share a row.
-const MOST_ROWS: usize = 200_000;
+pub(super) const MOST_ROWS: usize = 200_000;
 /// Bytes of logs in all, and the most and least for one result.
 const ALL_LOGS: usize = 24 << 20;
 const LONGEST_LOG: usize = 32 << 10;
@@ -37,20 +37,23 @@ struct Data {
     texts: Vec<String>,
     columns: Vec<Column>,
     rows: Vec<Row>,
+    suites: Vec<String>,
+    is_folded: bool,
 }
 
 /// One device with one driver.
 #[derive(Serialize)]
 struct Column {
     id: String,
+    key: String,
     model: String,
     driver: String,
     /// Columns are shown in this order: a device's drivers side by side, oldest first.
     rank: usize,
 }
 
-/// Test, case, column, verdict, how many results, milliseconds, reason, cause, and then pairs of
-/// a name and a line. All but the column, verdict, number and time are positions in `texts`.
+/// Test, case, column, verdict, how many results, milliseconds, reason, cause, run, and then
+/// pairs of a name and a line. All but the column, verdict, number and time are positions in `texts`.
 type Row = Vec<usize>;
 const COUNT: usize = 4;
 const TIME: usize = 5;
@@ -58,7 +61,7 @@ const TIME: usize = 5;
 impl Data {
     fn of(records: &[&Record], most_rows: usize) -> Self {
         let results = || records.iter().flat_map(|record| &record.results);
-        let suites: HashSet<_> = results().map(|r| &r.slot.test.suite).collect();
+        let suites: BTreeSet<_> = results().map(|r| &r.slot.test.suite).collect();
         let logs = results().filter(|r| log::path(&r.judgement).is_some());
         let mut builder = Builder {
             names_suites: suites.len() > 1,
@@ -68,14 +71,28 @@ impl Data {
         };
         builder.text(String::new());
         let crowded = results().count() > most_rows;
-        for result in results() {
-            if crowded && !result.judgement.verdict.is_unexpected() {
-                builder.fold(result);
+        for record in records {
+            let run = builder.text(if records.len() > 1 {
+                run_name(record)
             } else {
-                builder.add(result);
+                String::new()
+            });
+            for result in &record.results {
+                if crowded && !result.judgement.verdict.is_unexpected() {
+                    builder.fold(result);
+                } else {
+                    builder.add(result, run);
+                }
             }
         }
-        builder.finish()
+        Self {
+            suites: suites
+                .iter()
+                .map(|suite| clean::line(suite).into_owned())
+                .collect(),
+            is_folded: crowded,
+            ..builder.finish()
+        }
     }
 }
 
@@ -83,7 +100,7 @@ impl Data {
 struct Builder<'a> {
     names_suites: bool,
     texts: HashMap<String, usize>,
-    columns: HashMap<Option<(&'a str, &'a str)>, usize>,
+    columns: HashMap<Option<[&'a str; 3]>, usize>,
     devices: Vec<Option<&'a Device>>,
     rows: Vec<Row>,
     /// The shared row of each suite, folder, column and verdict.
@@ -115,7 +132,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn add(&mut self, result: &'a TestResult) {
+    fn add(&mut self, result: &'a TestResult, run: usize) {
         let (slot, judgement) = (&result.slot, &result.judgement);
         let mut case = slot.case.as_deref().unwrap_or_default().to_owned();
         if !slot.peers().is_empty() {
@@ -130,6 +147,7 @@ impl<'a> Builder<'a> {
             milliseconds(result),
             self.text(message(&judgement.reason)),
             self.text(message(groups::cause(judgement))),
+            run,
         ];
         let log = self.log(result).map(|log| ("log", log));
         for (name, text) in parts::facts(result).into_iter().chain(log) {
@@ -148,7 +166,7 @@ impl<'a> Builder<'a> {
         if position == self.rows.len() {
             let name = self.test(&test.suite, &format!("{folder}*"));
             self.rows
-                .push(vec![name, 0, column, verdict as usize, 0, 0, 0, 0]);
+                .push(vec![name, 0, column, verdict as usize, 0, 0, 0, 0, 0]);
         }
         let row = &mut self.rows[position];
         row[COUNT] += 1;
@@ -156,12 +174,16 @@ impl<'a> Builder<'a> {
     }
 
     fn log(&mut self, result: &TestResult) -> Option<String> {
-        log::path(&result.judgement)?;
+        let path = log::path(&result.judgement)?;
         if self.log_room < SHORTEST_LOG {
-            return Some("[the page has no room for this log; it is in the record]".into());
+            let path = text::display_path(path);
+            return Some(format!(
+                "[This page has no room for more logs. This one is {}.]",
+                clean::line(&path)
+            ));
         }
         let share = (self.log_room / self.logs_left).clamp(SHORTEST_LOG, LONGEST_LOG);
-        let log = log::read(&result.judgement, share);
+        let log = parts::log(result, share);
         self.log_room = self.log_room.saturating_sub(log.len());
         self.logs_left -= 1;
         Some(log)
@@ -177,8 +199,28 @@ impl<'a> Builder<'a> {
             texts,
             columns: columns(&self.devices),
             rows: self.rows,
+            suites: Vec::new(),
+            is_folded: false,
         }
     }
+}
+
+/// The folder of a run, when it started, and its labels.
+fn run_name(record: &Record) -> String {
+    let Some(part) = record.parts.first() else {
+        return String::new();
+    };
+    let minute = part
+        .header
+        .started
+        .get(..16)
+        .unwrap_or_default()
+        .replace('T', " ");
+    let labels = Overview::of(record.headers())
+        .label_list()
+        .unwrap_or_default();
+    let name = format!("{} {minute} {labels}", text::display_path(&part.folder));
+    clean::line(name.trim()).into_owned()
 }
 
 fn milliseconds(result: &TestResult) -> usize {
@@ -196,6 +238,7 @@ fn columns(devices: &[Option<&Device>]) -> Vec<Column> {
     let shown = |text: &str| clean::line(text).into_owned();
     let column = |(device, key): (&Option<&Device>, _)| Column {
         id: shown(&overview::id_of(*device)),
+        key: shown(device.map_or("", |device| &device.key)),
         model: shown(device.map_or("", Device::model)),
         driver: device
             .and_then(|d| Some(d.versions().driver?.to_string()))

@@ -1,11 +1,10 @@
-//! One self-contained page, for a run or for a triage.
+//! One self-contained page for a run, and the frame in which triage shows its findings.
 //!
 //! What must be seen first is plain HTML. The heat map and the list of results are drawn by
 //! `page.js` from [`data`], a screenful at a time, so the page opens quickly whatever its size.
 
 mod data;
-mod parts;
-mod triage;
+pub mod parts;
 
 use std::io::{self, Write};
 
@@ -15,8 +14,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::clean;
 use crate::groups::{self, Group};
+pub use crate::overview::suite_list;
 use crate::overview::{self, Overview};
-pub use triage::{Cell, Finding, write_triage_html};
 
 /// Further groups are in the list of results.
 const MOST_GROUPS: usize = 100;
@@ -37,10 +36,11 @@ pub fn write_html(record: &Record, out: &mut dyn Write) -> io::Result<()> {
             }
         }
         (circumstances(record.headers().collect(), &overview::wall_time(record).unwrap_or_default()))
+        @if let Some(shards) = shards(record) { (parts::notice("One part of a run", &shards)) }
         @for problem in overview::problems(record) { (parts::notice("Incomplete", &problem.message)) }
         @if !groups.is_empty() {
             h2 { "Unexpected results" small { (text::count(groups.len(), "group")) } }
-            @for (rank, group) in groups.iter().take(MOST_GROUPS).enumerate() { (card(group, rank == 0)) }
+            @for (rank, group) in groups.iter().take(MOST_GROUPS).enumerate() { (card(group, rank + 1)) }
             @if groups.len() > MOST_GROUPS {
                 p.faint { "The smaller groups are in the list of results below." }
             }
@@ -49,14 +49,28 @@ pub fn write_html(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     write_page(&format!("{conclusion}: {suites}"), &top, &[record], out)
 }
 
-fn card(group: &Group, open: bool) -> Markup {
+/// Which shards the record holds, if that is not all of them.
+fn shards(record: &Record) -> Option<String> {
+    let shards = Vec::from_iter(record.headers().filter_map(|header| header.shard));
+    let count = shards
+        .first()
+        .filter(|first| shards.len() < first.count)?
+        .count;
+    let numbers = Vec::from_iter(shards.iter().map(|shard| shard.index.to_string())).join(", ");
+    Some(format!(
+        "this page holds only shard {numbers} of {count}. Give `harness report` all the shards for the whole result."
+    ))
+}
+
+fn card(group: &Group, number: usize) -> Markup {
     let first = group.first();
     let verdict = group.verdict();
     let tests = group.tests().into_iter();
     let tests = tests.map(|(name, results)| format!("{name} ({results})"));
     html! {
-        details.group open[open] {
+        details.group id={ "group-" (number) } open[number == 1] {
             summary {
+                (parts::link(&format!("group-{number}")))
                 (parts::badge(verdict, verdict.name()))
                 code { (clean::sentence(&first.judgement.reason, 300)) }
                 span.faint { (clean::line(&group.extent())) }
@@ -71,7 +85,7 @@ fn card(group: &Group, open: bool) -> Markup {
 }
 
 /// When and where the records were made, with their labels, planted faults and warnings.
-fn circumstances(headers: Vec<&Header>, extent: &str) -> Markup {
+pub fn circumstances(headers: Vec<&Header>, extent: &str) -> Markup {
     let overview = Overview::of(headers.iter().copied());
     let started = headers.iter().map(|header| header.started.as_str());
     let nodes = groups::tally(headers.iter().map(|header| header.node.as_str()));
@@ -82,7 +96,7 @@ fn circumstances(headers: Vec<&Header>, extent: &str) -> Markup {
             [(node, _)] => node.to_owned(),
             _ => text::count(nodes.len(), "machine"),
         },
-        overview.label_list().unwrap_or_default(),
+        clean::sentence(&overview.label_list().unwrap_or_default(), 200),
     ];
     let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
     html! {
@@ -92,7 +106,8 @@ fn circumstances(headers: Vec<&Header>, extent: &str) -> Markup {
     }
 }
 
-fn write_page(
+/// Writes a page that has `top` above the heat map and the results of `records`.
+pub fn write_page(
     title: &str,
     top: &Markup,
     records: &[&Record],
@@ -128,6 +143,7 @@ fn explorer() -> Markup {
             h2 { "Tests by device and driver" small #map-count {} }
             form #filters {
                 input #search type="search" placeholder="Test, case or message" aria-label="Search";
+                select #folder aria-label="Folder" { option value="" { "All folders" } }
                 select #column aria-label="Device" { option value="" { "All devices" } }
                 button type="reset" { "Reset" }
                 @for verdict in Verdict::ALL {
@@ -137,9 +153,13 @@ fn explorer() -> Markup {
                     }
                 }
             }
+            p.notice #folded hidden {
+                "There are more than " (data::MOST_ROWS) " results, so those that are as expected are counted by folder, "
+                "in rows such as " code { "usm/*" } ". The JSON report lists each of them."
+            }
             div.scroll { table #map { thead {} tbody {} } }
             button #more-tests hidden { "More tests" }
-            h2 #results-heading { "Results" small #result-count {} }
+            h2 #results-heading tabindex="-1" { "Results" small #result-count {} }
             div #results {}
             button #more-results hidden { "More results" }
             h2 { "Slowest" }

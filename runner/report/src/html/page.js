@@ -1,10 +1,14 @@
 // Draws the heat map and the lists from the embedded results. Text only ever enters the page
 // through textContent, so nothing that a test printed is parsed as markup.
+//
+// The address after `#` holds the whole view, so every control changes the address and the page is
+// drawn from that. Its keys are `search`, `folder`, `device` and `hide` for the filters, `test` with
+// `column`, or `cause`, for a narrower list, and `result` for the open one. A bare id names a card.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
-const { verdicts, texts, columns, rows } = JSON.parse(byId("data").textContent);
-const [TEST, CASE, COLUMN, VERDICT, COUNT, TIME, REASON, CAUSE, FACTS] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
+const { verdicts, texts, columns, rows, suites, is_folded } = JSON.parse(byId("data").textContent);
+const [TEST, CASE, COLUMN, VERDICT, COUNT, TIME, REASON, CAUSE, RUN, FACTS] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
 const PAGE = { tests: 200, results: 50, slowest: 15 };
 
 // The verdict that a cell shows is the one that comes last here.
@@ -13,6 +17,8 @@ const severity = verdicts.map((name) => BY_SEVERITY.indexOf(name));
 const lowered = texts.map((text) => text.toLowerCase());
 const boxes = [...document.querySelectorAll("#filters input[type=checkbox]")];
 const shownColumns = columns.map((_, at) => at).sort((a, b) => columns[a].rank - columns[b].rank);
+const positions = new Map(rows.map((row, at) => [row, at]));
+let view = new URLSearchParams();
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -36,17 +42,52 @@ function paged(parent, button, items, size, draw) {
   button.onclick();
 }
 
+/** The words of a search. A name may come with whatever a report prints around it. */
+function searchWords(search) {
+  const words = search.toLowerCase().replace(/\(\d+( cases)?\)|-->|::/g, " ").split(/[\s[\]@+]+/);
+  const isSuite = (word) => suites.length === 1 && words.length > 1 && suites[0].toLowerCase() === word;
+  return words.map((word) => word.replace(/:$/, "")).filter((word) => word && !isSuite(word));
+}
+
+/** A test for the rows that mention a word, or whose file it is the path of. */
+function mentioning(word) {
+  const hits = lowered.map((text) => text.includes(word));
+  const path = word.replace(/(:\d+)+$/, "");
+  const isFile = (text) => `/${path}`.endsWith(`/${text.split(" :: ").at(-1)}`);
+  const onDevice = columns.map(({ id, key }) => `${id} ${key}`.toLowerCase().includes(word));
+  return (row) =>
+    [TEST, CASE, REASON, CAUSE, RUN].some((field) => hits[row[field]]) ||
+    onDevice[row[COLUMN]] ||
+    verdicts[row[VERDICT]].toLowerCase() === word ||
+    isFile(lowered[row[TEST]]);
+}
+
 function filtered() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const column = byId("column").value;
-  const hits = words.map((word) => lowered.map((text) => text.includes(word)));
-  const mentions = (row) => (hit) => hit[row[TEST]] || hit[row[CASE]] || hit[row[REASON]] || hit[row[CAUSE]];
+  const { search, folder, device } = filters();
+  const tests = searchWords(search).map(mentioning);
   return rows.filter(
     (row) =>
       boxes[row[VERDICT]].checked &&
-      (column === "" || row[COLUMN] === Number(column)) &&
-      hits.every(mentions(row)),
+      (device === "" || row[COLUMN] === Number(device)) &&
+      texts[row[TEST]].startsWith(folder) &&
+      tests.every((test) => test(row)),
   );
+}
+
+function addCopyButton(holder) {
+  const text = holder.textContent;
+  const button = element("button", "copy", "Copy");
+  button.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      // A page that CI serves over plain HTTP has no clipboard.
+      getSelection().setBaseAndExtent(holder, 0, holder, 1);
+      button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+    }
+  };
+  holder.append(button);
 }
 
 function drawCell(test, column) {
@@ -60,7 +101,8 @@ function drawCell(test, column) {
   const button = element("button", verdicts[worst], label);
   button.title = present.map((at) => `${counts[at]} ${verdicts[at]}`).join(", ");
   button.setAttribute("aria-label", button.title);
-  button.onclick = () => goToResults(inCell, `of ${test.name} on ${columnName(columns[column])}`);
+  const result = inCell.length === 1 ? positions.get(inCell[0]) : "";
+  button.onclick = () => go({ ...filters(), test: test.name, column, result });
   return element("td", "", button);
 }
 
@@ -72,8 +114,8 @@ function drawMap(some) {
     test.worst = Math.max(test.worst, severity[row[VERDICT]]);
     test.rows.push(row);
   }
-  const chosen = byId("column").value;
-  const visible = chosen === "" ? shownColumns : [Number(chosen)];
+  const chosen = view.get("device") ?? "";
+  const visible = !columns[chosen] ? shownColumns : [Number(chosen)];
   const heading = ({ id, model, driver }) => {
     const cell = element("th", "", element("div", "", id), element("div", "faint", model), driver);
     cell.title = model;
@@ -89,10 +131,11 @@ function drawMap(some) {
 }
 
 function drawFacts(row) {
-  const facts = [["reason", texts[row[REASON]]]];
+  const facts = [["run", texts[row[RUN]]], ["reason", texts[row[REASON]]]];
   for (let at = FACTS; at < row.length; at += 2) facts.push([texts[row[at]], texts[row[at + 1]]]);
   const lines = facts.filter(([name, text]) => text && name !== "log");
   const list = lines.flatMap(([name, text]) => [element("dt", "", name), element("dd", name, text)]);
+  list.filter((item) => item.className === "again").forEach(addCopyButton);
   const logs = facts.filter(([name]) => name === "log").map(([, log]) => element("pre", "", log));
   if (list.length + logs.length === 0) return [element("p", "faint", "Nothing more was recorded.")];
   return [element("dl", "", ...list), ...logs];
@@ -108,41 +151,103 @@ function drawResult(row) {
     "",
     element("span", `badge ${verdict}`, verdict),
     element("span", "name", name),
-    element("span", "faint", `${columnName(columns[row[COLUMN]])} · ${extent}`),
+    element("span", "faint", [columnName(columns[row[COLUMN]]), texts[row[RUN]], extent].filter(Boolean).join(" · ")),
   );
   const details = element("details", "result", summary);
-  summary.addEventListener("click", () => details.append(...drawFacts(row)), { once: true });
+  const position = String(positions.get(row));
+  const fill = () => details.children.length > 1 || details.append(...drawFacts(row));
+  summary.onclick = () => {
+    fill();
+    if (details.open && view.get("result") !== position) return;
+    remember({ ...Object.fromEntries(view), result: details.open ? "" : position });
+  };
+  if (view.get("result") === position) {
+    fill();
+    details.open = true;
+    details.classList.add("chosen");
+  }
   return details;
 }
 
-function drawResults(some, narrowing = "") {
+/** The rows that the list shows, and the words for that choice. */
+function listed(some) {
+  if (view.has("cause")) return [rows.filter((row) => texts[row[CAUSE]] === view.get("cause")), "with this cause"];
+  const column = Number(view.get("column"));
+  if (!view.has("test") || !columns[column]) return [some, ""];
+  const inCell = (row) => texts[row[TEST]] === view.get("test") && row[COLUMN] === column;
+  return [some.filter(inCell), `of ${view.get("test")} on ${columnName(columns[column])}`];
+}
+
+function drawResults(some, narrowing) {
   const worstFirst = [...some].sort((a, b) => severity[b[VERDICT]] - severity[a[VERDICT]]);
+  // The result that the address names must be on the first page.
+  const chosen = worstFirst.indexOf(rows[view.get("result")]);
+  if (chosen >= PAGE.results) worstFirst.unshift(...worstFirst.splice(chosen, 1));
   paged(byId("results"), byId("more-results"), worstFirst, PAGE.results, drawResult);
   byId("result-count").textContent = `${plural(total(some), "result")} ${narrowing}`.trim();
 }
 
-function goToResults(some, narrowing) {
-  drawResults(some, narrowing);
-  if (some.length === 1) byId("results").querySelector("summary").click();
-  byId("results-heading").scrollIntoView();
+function filters() {
+  const hide = boxes.filter((box) => !box.checked).map((box) => box.value);
+  return { search: byId("search").value, folder: byId("folder").value, device: byId("column").value, hide: hide.join(" ") };
+}
+
+/** Puts a view into the address, as a new entry for Back unless it `replaces` the last. */
+function remember(wanted, replaces = false) {
+  view = new URLSearchParams(Object.entries(wanted).filter(([, value]) => value !== ""));
+  history[replaces ? "replaceState" : "pushState"](null, "", `#${view}`);
+}
+
+function go(wanted, replaces) {
+  remember(wanted, replaces);
+  draw();
 }
 
 function draw() {
+  view = new URLSearchParams(location.hash.slice(1));
+  for (const [id, key] of [["search", "search"], ["folder", "folder"], ["column", "device"]]) {
+    if (byId(id).value !== (view.get(key) ?? "")) byId(id).value = view.get(key) ?? "";
+  }
+  for (const box of boxes) box.checked = !(view.get("hide") ?? "").split(" ").includes(box.value);
   const some = filtered();
   drawMap(some);
-  drawResults(some);
+  drawResults(...listed(some));
   const slowest = some.filter((row) => row[TIME] > 0).sort((a, b) => b[TIME] - a[TIME]);
   byId("slowest").replaceChildren(...slowest.slice(0, PAGE.slowest).map(drawResult));
+  focusTarget();
+}
+
+/** Takes the reader, and the keyboard's focus, to what the address points at. */
+function focusTarget() {
+  const card = byId(location.hash.slice(1));
+  const isNarrowed = view.has("test") || view.has("cause");
+  const target = card ?? byId("results").querySelector(".chosen") ?? (isNarrowed && byId("results-heading"));
+  if (!target) return;
+  const summary = target.matches("details") && target.querySelector("summary");
+  if (summary) target.open = true;
+  else target.tabIndex = -1;
+  (summary || target).focus({ preventScroll: true });
+  target.scrollIntoView();
+}
+
+function folders() {
+  const names = [...new Set(rows.map((row) => row[TEST]))].map((at) => texts[at]);
+  const above = (name) => [...name.matchAll(/\/| :: /g)].map((end) => name.slice(0, end.index + end[0].length));
+  return [...new Set(names.flatMap(above))].sort();
 }
 
 for (const verdict of new Set(rows.map((row) => row[VERDICT]))) boxes[verdict].parentElement.hidden = false;
 for (const at of shownColumns) byId("column").add(new Option(columnName(columns[at]), at));
+for (const folder of folders()) byId("folder").add(new Option(folder, folder));
 for (const button of document.querySelectorAll("button[data-cause]")) {
-  const alike = (row) => texts[row[CAUSE]] === button.dataset.cause;
-  button.onclick = () => goToResults(rows.filter(alike), "with this cause");
+  button.onclick = () => go({ ...filters(), cause: button.dataset.cause });
 }
-byId("filters").oninput = draw;
-byId("filters").onreset = () => setTimeout(draw);
+document.querySelectorAll("dd.again").forEach(addCopyButton);
+// A search is one step for Back, however many keys it took.
+byId("filters").oninput = (event) => go(filters(), event.target.id === "search" && view.has("search"));
+byId("filters").onreset = () => go({});
 byId("filters").onsubmit = (event) => event.preventDefault();
+addEventListener("popstate", draw);
+byId("folded").hidden = !is_folded;
 byId("explorer").hidden = false;
 draw();

@@ -73,7 +73,7 @@ fn junit_keeps_to_its_limit_and_serves_each_signature_first() {
     }
     let record = record(results, vec![]);
     for limit in [1_000_000, 400_000, 150_000, 60_000] {
-        let xml = written(|out| write_within(&record, limit, out));
+        let xml = written(|out| write_within(&record, limit, false, out));
         assert!(xml.len() <= limit, "{} > {limit}", xml.len());
         assert_eq!(xml.matches("<failure").count(), 300);
         let rare = xml.split("[n=299]").nth(1).unwrap();

@@ -98,6 +98,9 @@ pub struct ReportSpec {
     #[arg(long, value_name = "FILE")]
     #[serde(with = "stored")]
     pub junit: Option<PathBuf>,
+    /// Give each JUnit case its file and line, which Jenkins's schema forbids
+    #[arg(long, hide_short_help = true)]
+    pub junit_locations: bool,
     /// Write every result as JSON
     #[arg(long, value_name = "FILE")]
     #[serde(with = "stored")]
@@ -158,6 +161,7 @@ impl RunSpec {
             };
         }
         spec.reports.verbose |= reports.verbose;
+        spec.reports.junit_locations |= reports.junit_locations;
         spec.pace = PaceSpec {
             jobs: pace.jobs.or(spec.pace.jobs),
             device_jobs: pace.device_jobs.or(spec.pace.device_jobs),

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use harness_model::{Exit, text};
 use harness_report::style::{BAD, GOOD, paint};
 
-use super::some_of;
 use super::terminal::write_section;
-use crate::{Change, Comparison};
+use super::{amount, some_of};
+use crate::{Change, Comparison, MetricChange};
 
 const MOST_CAUSES: usize = 30;
 const MOST_TESTS: usize = 5;
@@ -30,16 +30,26 @@ impl Comparison {
                 out,
             )?;
         }
+        for (title, changes) in [("Slower", &self.slower), ("Faster", &self.faster)] {
+            let most = if all { usize::MAX - 1 } else { MOST_CAUSES };
+            let lines = some_of(changes.iter().map(MetricChange::describe), most);
+            write_section(&format!("{title} ({})", changes.len()), lines, out)?;
+        }
         write_section("The new run is incomplete", self.problems.clone(), out)?;
         let conclusion = match self.exit() {
             Exit::Success => paint(GOOD, "No regression"),
             Exit::Incomplete => paint(BAD, "Incomplete"),
             _ if self.has_regressed() => paint(BAD, "Regressed"),
+            _ if self.is_too_slow() => paint(BAD, "Slowed down"),
             _ => paint(BAD, "Lost coverage"),
+        };
+        let slower = match self.slower.len() {
+            0 => String::new(),
+            some => format!(", {some} slower"),
         };
         writeln!(
             out,
-            "{conclusion}: {}, {} fixed, {}, {} no longer run, {} newly run",
+            "{conclusion}: {}, {} fixed, {}, {} no longer run, {} newly run{slower}",
             text::count(self.new_failures.len(), "new failure"),
             self.fixes.len(),
             text::count(self.changed_signatures.len(), "changed signature"),
@@ -82,16 +92,26 @@ fn lines(changes: &[Change], all: bool) -> Vec<String> {
 
 impl Change {
     fn describe(&self) -> String {
-        let case = self
-            .case
-            .as_ref()
-            .map_or(String::new(), |case| format!(" [{case}]"));
-        let device = self
-            .device
-            .as_ref()
-            .map_or(String::new(), |device| format!("  {device}"));
         let [old, new] =
             [self.old, self.new].map(|verdict| verdict.map_or("absent", |verdict| verdict.name()));
-        format!("{}{case}{device}  {old} -> {new}", self.test)
+        let title = title(&self.test, &self.case, &self.device);
+        format!("{title}  {old} -> {new}")
     }
+}
+
+impl MetricChange {
+    fn describe(&self) -> String {
+        let [old, new] = [self.old, self.new].map(|value| amount(value, &self.unit));
+        let title = title(&self.test, &self.case, &self.device);
+        format!(
+            "{title}  {}: {old} -> {new} ({:.0}%)",
+            self.metric, self.percent
+        )
+    }
+}
+
+fn title(test: &str, case: &Option<String>, device: &Option<String>) -> String {
+    let case = case.iter().map(|case| format!(" [{case}]"));
+    let device = device.iter().map(|device| format!("  {device}"));
+    test.to_owned() + &case.chain(device).collect::<String>()
 }

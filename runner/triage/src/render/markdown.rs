@@ -20,9 +20,14 @@ impl Triage {
             )?;
         }
         for (group, row) in rows.iter().take(MOST_LINES) {
-            let cells = [&row.subject(), &row.finding, &row.device, group.title()]
-                .map(cell)
-                .join(" | ");
+            let cells = [
+                &row.subject(),
+                &row.full_finding(),
+                &row.device,
+                group.title(),
+            ]
+            .map(cell)
+            .join(" | ");
             writeln!(
                 out,
                 "| {cells} | {} |",
@@ -66,7 +71,18 @@ impl Triage {
             .withheld
             .iter()
             .map(|withheld| format!("No rule can be written: {}", code(&withheld.why)));
+        let slowdowns = self.slowdowns.iter().map(|found| {
+            let [subject, device, finding, levels] = [
+                &found.subject(),
+                &found.device,
+                &found.finding,
+                &found.levels(),
+            ]
+            .map(|text| code(text));
+            format!("{subject} on {device}: {finding}; {levels}")
+        });
         write_list("Notes", notes.collect(), out)?;
+        write_list("Changes in speed", slowdowns.collect(), out)?;
         write_list(
             "Expectations",
             changes

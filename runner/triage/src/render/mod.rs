@@ -3,11 +3,15 @@
 mod comparison;
 mod html;
 mod markdown;
+mod plots;
 mod terminal;
 
 use harness_model::text;
 
-use crate::{FailingTest, Group, Point, Row, RuleNote, RuleState, Triage};
+use crate::{
+    FailingTest, Group, PASSES_TO_LIFT, Point, Row, RuleNote, RuleState, Slowdown, Triage,
+    XfailEdit,
+};
 
 /// The first `most` items, and how many more there are.
 fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
@@ -17,6 +21,22 @@ fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<Str
     shown
         .chain((more > 1).then(|| format!("and {more} more")))
         .collect()
+}
+
+/// A value to three significant digits, with its unit.
+fn amount(value: f64, unit: &str) -> String {
+    let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize;
+    format!("{value:.decimals$} {unit}").trim_end().to_owned()
+}
+
+/// How many failures there are, and how many of them nothing covers.
+fn extent(failures: usize, unexpected: usize) -> String {
+    let all = text::count(failures, "failure");
+    match unexpected {
+        0 => format!("{all}, expected"),
+        _ if unexpected == failures => all,
+        some => format!("{all}, {some} unexpected"),
+    }
 }
 
 /// More rules that never matched are only counted.
@@ -50,6 +70,20 @@ impl Triage {
         notes.into_iter().map(line).chain(rest).collect()
     }
 
+    fn xfail_lines(&self) -> Vec<String> {
+        self.xfails.iter().flat_map(XfailEdit::lines).collect()
+    }
+
+    fn withheld_lines(&self, most_tests: usize) -> Vec<String> {
+        let mut lines = Vec::new();
+        for withheld in &self.withheld {
+            lines.push(format!("{}:", withheld.why));
+            let tests = some_of(withheld.tests.iter().cloned(), most_tests);
+            lines.extend(tests.into_iter().map(|test| format!("  {test}")));
+        }
+        lines
+    }
+
     fn headline(&self) -> String {
         let unexpected = self
             .groups
@@ -63,8 +97,17 @@ impl Triage {
                 text::count(groups, "group")
             ),
         };
+        let slowdowns = match self
+            .slowdowns
+            .iter()
+            .filter(|found| found.is_slower())
+            .count()
+        {
+            0 => String::new(),
+            some => format!("; {}", text::count(some, "slowdown")),
+        };
         format!(
-            "{}, {}: {groups}",
+            "{}, {}: {groups}{slowdowns}",
             text::count(self.runs, "run"),
             text::count(self.results, "result")
         )
@@ -81,16 +124,60 @@ impl Group {
     }
 
     fn extent(&self) -> String {
-        let failures = text::count(self.failures, "failure");
-        match self.unexpected {
-            0 => format!("{failures}, expected"),
-            all if all == self.failures => failures,
-            some => format!("{failures}, {some} unexpected"),
+        extent(self.failures, self.unexpected)
+    }
+}
+
+impl XfailEdit {
+    fn lines(&self) -> Vec<String> {
+        let action = if self.new.is_some() {
+            "change"
+        } else {
+            "remove"
+        };
+        let mut heading = format!("{}: {action} this line", self.place);
+        if !self.confirmed {
+            heading += &format!(", once `run --repeat {PASSES_TO_LIFT}` confirms the fix");
         }
+        let old = (!self.old.is_empty()).then(|| format!("  - {}", self.old));
+        let new = self.new.iter().map(|new| format!("  + {new}"));
+        [heading].into_iter().chain(old).chain(new).collect()
+    }
+}
+
+impl Slowdown {
+    fn subject(&self) -> String {
+        match &self.case {
+            Some(case) => format!("{} [{case}]", self.test),
+            None => self.test.clone(),
+        }
+    }
+
+    /// `copy: 1.50 ms -> 1.81 ms, with 3% of noise`.
+    fn levels(&self) -> String {
+        let [before, after] = [self.before, self.after].map(|level| amount(level, &self.unit));
+        format!(
+            "{}: {before} -> {after}, with {:.0}% of noise",
+            self.metric,
+            self.noise * 100.0
+        )
     }
 }
 
 impl Row {
+    /// The finding with its detail: `flaky (6 of 30 nights)`.
+    fn full_finding(&self) -> String {
+        match self.detail.as_str() {
+            "" => self.finding.clone(),
+            detail => format!("{} ({detail})", self.finding),
+        }
+    }
+
+    /// Whether its runs say more than its versions do.
+    fn has_history(&self) -> bool {
+        self.history.len() > self.points.len()
+    }
+
     /// Its one test, or how many there are and the folder that they share.
     fn subject(&self) -> String {
         let [first, .., last] = &self.tests[..] else {
@@ -131,6 +218,16 @@ impl FailingTest {
 }
 
 impl Point {
+    /// The word as one character, for a row of many runs.
+    fn sign(&self) -> &'static str {
+        match self.word() {
+            "mixed" => "m",
+            "FAIL" => "F",
+            "other" => "o",
+            _ => ".",
+        }
+    }
+
     fn word(&self) -> &'static str {
         match self {
             Self { mixed: 1.., .. } => "mixed",

@@ -6,7 +6,7 @@ use harness_report::clean;
 use harness_report::style::{BAD, DOUBTFUL, FAINT, GOOD, POINTER, STRONG, paint};
 
 use super::some_of;
-use crate::{Group, PASSES_TO_LIFT, Point, Row, Triage};
+use crate::{Group, Point, Row, Slowdown, Triage};
 
 const MOST_GROUPS: usize = 50;
 const MOST_ROWS: usize = 20;
@@ -27,15 +27,23 @@ impl Triage {
                 "Only the first {MOST_GROUPS} groups are shown; -v shows all.\n"
             )?;
         }
+        for found in self.slowdowns.iter().take(limit(MOST_ROWS)) {
+            write_slowdown(found, out)?;
+        }
+        if self.slowdowns.len() > limit(MOST_ROWS) {
+            let all = self.slowdowns.len();
+            writeln!(
+                out,
+                "Only the first {MOST_ROWS} of {all} changes in speed are shown; -v shows all.\n"
+            )?;
+        }
         write_section("Expectations", self.rule_lines(), out)?;
-        self.write_xfails(out)?;
-        let withheld = self.withheld.iter().flat_map(|withheld| {
-            let tests = some_of(withheld.tests.iter().cloned(), limit(MOST_TESTS));
-            [format!("{}:", withheld.why)]
-                .into_iter()
-                .chain(tests.into_iter().map(|test| format!("  {test}")))
-        });
-        write_section("No rule can be written", withheld.collect(), out)?;
+        write_section("Inline XFAILs that now pass", self.xfail_lines(), out)?;
+        write_section(
+            "No rule can be written",
+            self.withheld_lines(limit(MOST_TESTS)),
+            out,
+        )?;
         for change in &self.changes {
             write_diff(&change.diff, out)?;
         }
@@ -48,26 +56,6 @@ impl Triage {
             )?;
         }
         writeln!(out, "{}", paint(STRONG, self.headline()))
-    }
-
-    fn write_xfails(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut lines = Vec::new();
-        for edit in &self.xfails {
-            let action = if edit.new.is_some() {
-                "change"
-            } else {
-                "remove"
-            };
-            let caution = if edit.confirmed {
-                String::new()
-            } else {
-                format!(", once `run --repeat {PASSES_TO_LIFT}` confirms the fix")
-            };
-            lines.push(format!("{}: {action} this line{caution}", edit.place));
-            lines.extend((!edit.old.is_empty()).then(|| format!("  - {}", edit.old)));
-            lines.extend(edit.new.iter().map(|new| format!("  + {new}")));
-        }
-        write_section("Inline XFAILs that now pass", lines, out)
     }
 }
 
@@ -126,7 +114,7 @@ fn write_row(row: &Row, most_tests: usize, out: &mut dyn Write) -> io::Result<()
         out,
         "  {}: {}",
         clean::line(&row.subject()),
-        paint(POINTER.bold(), clean::line(&row.finding))
+        paint(POINTER.bold(), clean::line(&row.full_finding()))
     )?;
     for member in some_of(row.members().into_iter(), most_tests) {
         writeln!(out, "    {}", paint(FAINT, clean::line(&member)))?;
@@ -134,6 +122,14 @@ fn write_row(row: &Row, most_tests: usize, out: &mut dyn Write) -> io::Result<()
     writeln!(out, "    on {}", clean::line(&row.device))?;
     if row.has_axis() {
         write_points(&row.points, out)?;
+    }
+    if row.has_history() {
+        let signs = Vec::from_iter(row.history.values().map(Point::sign));
+        let newest = &signs[signs.len().saturating_sub(WIDTH)..];
+        writeln!(out, "    runs, oldest first: {}", newest.concat())?;
+    }
+    for rule in some_of(row.rules.iter().cloned(), most_tests) {
+        writeln!(out, "    rule: {}", clean::line(&rule))?;
     }
     for note in some_of(row.notes.iter().cloned(), most_tests) {
         writeln!(
@@ -144,6 +140,18 @@ fn write_row(row: &Row, most_tests: usize, out: &mut dyn Write) -> io::Result<()
         )?;
     }
     Ok(())
+}
+
+fn write_slowdown(found: &Slowdown, out: &mut dyn Write) -> io::Result<()> {
+    let label = if found.is_slower() {
+        paint(DOUBTFUL, "SLOWER")
+    } else {
+        paint(GOOD, "FASTER")
+    };
+    let finding = paint(POINTER.bold(), clean::line(&found.finding));
+    writeln!(out, "{label} {}: {finding}", clean::line(&found.subject()))?;
+    writeln!(out, "    {}", clean::line(&found.levels()))?;
+    writeln!(out, "    on {}\n", clean::line(&found.device))
 }
 
 fn write_points(points: &[Point], out: &mut dyn Write) -> io::Result<()> {

@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use harness_judge::RuleOutcome;
-use harness_model::{Outcome, VersionKind};
+use harness_model::VersionKind;
 use serde::Serialize;
 
 use super::Coverage;
 use super::conditions::{CasePicker, Terms, all_of};
 use super::edit::{Edit, NewRule, Reach};
-use crate::axis::{Axis, Cell, Mix};
-use crate::history::{Case, History, Observation, Setting, Text};
+use super::needs::{self, Need};
+use super::refusals::Refusals;
+use crate::axis::{Axis, Cell};
+use crate::history::{Case, History, Setting};
 use crate::ranges::{Number, Ranges};
 
 /// From how many tests on a whole folder is written as `folder/*`.
@@ -32,13 +34,9 @@ struct Bug<'a> {
     driver: Ranges,
     /// For devices that tell only their runtime's version.
     runtime: Ranges,
-}
-
-/// A case that needs a rule.
-struct Need<'a> {
-    test: usize,
-    case: &'a Case,
-    failures: Vec<&'a Observation>,
+    label: Option<(&'a str, Ranges)>,
+    /// What was new when it began to fail on a version that had passed.
+    first_with: String,
 }
 
 struct Adder<'a> {
@@ -51,7 +49,7 @@ struct Adder<'a> {
     withheld: BTreeMap<String, BTreeSet<String>>,
 }
 
-pub(super) fn edits(coverage: &Coverage) -> (Vec<Edit>, Vec<Withheld>) {
+pub(super) fn edits(coverage: &Coverage, refusals: &Refusals) -> (Vec<Edit>, Vec<Withheld>) {
     let history = coverage.history;
     let mut numbers = vec![BTreeSet::new(); history.families.len()];
     for setting in &history.settings {
@@ -68,7 +66,7 @@ pub(super) fn edits(coverage: &Coverage) -> (Vec<Edit>, Vec<Withheld>) {
     };
     for (position, test) in history.tests.iter().enumerate() {
         for case in test.cases.iter().filter(|case| case.ever_failed()) {
-            adder.survey(position, case);
+            adder.survey(refusals, position, case);
         }
     }
     let edits = adder.edits();
@@ -95,78 +93,27 @@ impl<'a> Adder<'a> {
             .insert(self.history.tests[test].title(case));
     }
 
-    fn survey(&mut self, test: usize, case: &'a Case) {
+    fn survey(&mut self, refusals: &Refusals, test: usize, case: &'a Case) {
         let cells = self.axis.cells(case);
-        let mut wanted = BTreeMap::<(usize, Text, bool), Vec<&Observation>>::new();
-        for cell in cells.iter().filter(|cell| cell.failed()) {
-            let mix = self.axis.mix(cell);
-            let is_flaky = matches!(mix, Some(Mix::Flaky));
-            for &seen in cell.seen.iter().filter(|seen| seen.outcome.is_failure()) {
-                let may_pass = || {
-                    self.coverage
-                        .applying(test, case, seen)
-                        .any(|rule| rule.is_skip() || rule.outcome == RuleOutcome::Flaky)
-                };
-                if self.coverage.excuses(test, case, seen) && (!is_flaky || may_pass()) {
-                    continue;
-                }
-                match &mix {
-                    Some(Mix::OneDevice(keys)) => self.withhold(
-                        test,
-                        case,
-                        format!("no condition tells {keys} from an equal device that passes"),
-                    ),
-                    Some(Mix::Changed(changes)) => {
-                        self.withhold(
-                            test,
-                            case,
-                            format!(
-                                "the result changed on one driver version, along with {}",
-                                changes.join(" and ")
-                            ),
-                        );
-                    }
-                    _ if seen.signature == Text::default() => self.withhold(
-                        test,
-                        case,
-                        "the record has no output to take a signature from",
-                    ),
-                    _ => wanted
-                        .entry((cell.family, seen.signature, is_flaky))
-                        .or_default()
-                        .push(seen),
-                }
-            }
+        let (needs, withheld) =
+            needs::of_case(self.coverage, &self.axis, refusals, (test, case), &cells);
+        for why in withheld {
+            self.withhold(test, case, why);
         }
-        for ((.., is_flaky), failures) in wanted {
-            let all = |outcome| failures.iter().all(|seen| seen.outcome == outcome);
-            let outcome = match () {
-                () if is_flaky => RuleOutcome::Flaky,
-                () if all(Outcome::TimedOut) => RuleOutcome::Timeout,
-                () if all(Outcome::Crashed) => RuleOutcome::Crash,
-                () => RuleOutcome::Fail,
-            };
-            self.place(
-                Need {
-                    test,
-                    case,
-                    failures,
-                },
-                outcome,
-                &cells,
-            );
+        for need in needs {
+            self.place(need, &cells);
         }
     }
 
     /// Finds the devices and versions for one case's failures on one family.
-    fn place(&mut self, mut need: Need<'a>, outcome: RuleOutcome, cells: &[Cell<'a>]) {
+    fn place(&mut self, mut need: Need<'a>, cells: &[Cell<'a>]) {
         let history = self.history;
         let passing = cells
             .iter()
-            .filter(|cell| forbids(cell, outcome))
+            .filter(|cell| forbids(cell, need.outcome))
             .flat_map(|cell| &cell.seen);
         let rivals: Vec<_> = passing
-            .filter(|seen| seen.passed())
+            .filter(|seen| seen.passed() && need.must_spare(history, seen))
             .map(|seen| history.setting(seen))
             .collect();
         let mut terms = Terms::naming(history.setting(need.failures[0]));
@@ -213,7 +160,9 @@ impl<'a> Adder<'a> {
         let bug = Bug {
             suite: &history.tests[need.test].test.suite,
             signature: history.text(first.signature),
-            outcome,
+            outcome: need.outcome,
+            label: need.label.clone(),
+            first_with: need.first_with.clone(),
             driver: of_kind(VersionKind::Driver),
             runtime: of_kind(VersionKind::Runtime),
         };
@@ -232,8 +181,7 @@ impl<'a> Adder<'a> {
         let seen = self.numbers[family].iter().copied().chain(others);
         let mut steps: BTreeMap<_, _> = seen.map(|number| (number, false)).collect();
         steps.extend(
-            need.failures
-                .iter()
+            (need.failures.iter().chain(&need.scatter))
                 .filter_map(|seen| Some((self.history.setting(seen).number()?, true))),
         );
         Ranges::of_steps(steps, terms.version_parts())
@@ -263,7 +211,7 @@ impl<'a> Adder<'a> {
         let widened = widened.into_iter().map(|(rule, ranges)| {
             let rule = self.coverage.rules[rule].clone();
             let reach = Reach {
-                driver: ranges,
+                versions: ranges,
                 ..Reach::of(&rule)
             };
             Edit::Replace(rule, vec![reach])
@@ -274,17 +222,20 @@ impl<'a> Adder<'a> {
                 bug.runtime.condition(VersionKind::Runtime),
                 cases,
             ]);
-            Edit::Add(NewRule {
+            Edit::Add(Box::new(NewRule {
                 file,
                 suite: bug.suite.to_owned(),
                 reach: Reach {
                     tests,
                     when,
-                    driver: bug.driver,
+                    versions: bug.driver,
+                    label: None,
                 },
+                label: bug.label.map(|(name, ranges)| (name.to_owned(), ranges)),
+                first_with: bug.first_with,
                 outcome: bug.outcome,
                 signature: bug.signature.to_owned(),
-            })
+            }))
         });
         widened.chain(new).collect()
     }
@@ -323,6 +274,8 @@ impl<'a> Adder<'a> {
                     .flat_map(|&test| &self.history.tests[test].cases);
                 let known = Ranges::of_rule(&rule.driver);
                 bug.driver != Ranges::everything()
+                    && bug.label.is_none()
+                    && rule.labels.is_empty()
                     && known.with(&bug.driver) != known
                     && rule.signature.is_some()
                     && (rule.outcome == RuleOutcome::Flaky) == (bug.outcome == RuleOutcome::Flaky)

@@ -90,7 +90,7 @@ fn state_of(coverage: &Coverage, lifter: &Lifter, position: usize) -> Option<(Ru
                 passing
                     .entry(test.title(case))
                     .or_default()
-                    .extend(release.map(|release| release.shown.to_string()));
+                    .extend(release.map(|release| release.shown.clone()));
             }
         }
     }
@@ -122,6 +122,7 @@ fn state_of(coverage: &Coverage, lifter: &Lifter, position: usize) -> Option<(Ru
             };
             format!("{title} passes{on}{more}{advice}")
         }
+        _ if can_be_lifted => "its tests failed earlier, and pass now".into(),
         _ if failed && !fitted => "its tests fail, but never in the way that it describes".into(),
         _ => return None,
     };

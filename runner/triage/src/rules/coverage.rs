@@ -53,6 +53,9 @@ impl<'a> Coverage<'a> {
     }
 
     pub fn applies(&self, rule: usize, case: &Case, seen: &Observation) -> bool {
+        if !self.rules[rule].holds_for_labels(&self.history.run(seen).labels) {
+            return false;
+        }
         match &self.by_setting[rule] {
             Some(applies) => applies[seen.setting()],
             None => self.rules[rule]
@@ -81,6 +84,12 @@ impl<'a> Coverage<'a> {
         rules.map(|&rule| &*self.rules[rule])
     }
 
+    /// The rule that a run with today's rules would excuse this failure with.
+    pub fn covering(&self, test: usize, case: &Case, seen: &Observation) -> Option<&'a Rule> {
+        let mut applying = self.applying(test, case, seen);
+        applying.find(|rule| rule.is_skip() || self.fits(rule, seen))
+    }
+
     /// Whether this failure is the one that the rule describes.
     pub fn fits(&self, rule: &Rule, seen: &Observation) -> bool {
         let [signature, reason] = [seen.signature, seen.reason].map(|text| self.history.text(text));
@@ -94,7 +103,7 @@ impl<'a> Coverage<'a> {
             Some(rule.fits_signature(&[&output.stderr, &output.stdout]))
         };
         rule.fits_outcome(seen.outcome)
-            && (rule.fits_signature(&[signature, told])
+            && (rule.fits_signature(&[signature, told, self.history.text(seen.former_signatures)])
                 || in_log().unwrap_or_else(|| reason == rule.explanation()))
     }
 

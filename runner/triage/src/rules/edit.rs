@@ -20,19 +20,24 @@ pub(super) struct Reach {
     pub tests: Vec<String>,
     /// Empty for always.
     pub when: String,
-    pub driver: Ranges,
+    /// Of `label` if there is one, and otherwise of the driver.
+    pub versions: Ranges,
+    pub label: Option<String>,
 }
 
 pub(super) struct NewRule {
     pub file: String,
     pub suite: String,
     pub reach: Reach,
+    /// A label's ranges, which must hold besides the driver's.
+    pub label: Option<(String, Ranges)>,
+    pub first_with: String,
     pub outcome: RuleOutcome,
     pub signature: String,
 }
 
 pub(super) enum Edit {
-    Add(NewRule),
+    Add(Box<NewRule>),
     /// One copy of the rule for each reach, so none removes it.
     Replace(Arc<Rule>, Vec<Reach>),
 }
@@ -44,10 +49,12 @@ impl Reach {
             .as_deref()
             .map(str::trim)
             .filter(|when| *when != "*");
+        let label = rule.labels.first_key_value();
         Self {
             tests: rule.tests.clone(),
             when: when.unwrap_or_default().to_owned(),
-            driver: Ranges::of_rule(&rule.driver),
+            versions: Ranges::of_rule(label.map_or(&rule.driver, |(_, ranges)| ranges)),
+            label: label.map(|(name, _)| name.clone()),
         }
     }
 
@@ -69,12 +76,25 @@ impl Reach {
         if self.when != old.when {
             set(table, "when", self.when.as_str().into());
         }
-        match self.driver.written() {
-            _ if self.driver == old.driver => {}
-            ranges if ranges.is_empty() => drop(table.remove("driver")),
-            ranges => set_list(table, "driver", &ranges),
+        match (&self.label, self.versions.written()) {
+            _ if self.versions == old.versions => {}
+            (Some(label), _) => set_label(table, label, &self.versions),
+            (None, ranges) if ranges.is_empty() => drop(table.remove("driver")),
+            (None, ranges) => set_list(table, "driver", &ranges),
         }
     }
+}
+
+/// Writes `label.NAME = [...]`, or the same key in whichever form of table the file has.
+fn set_label(table: &mut Table, name: &str, ranges: &Ranges) {
+    let mut dotted = Table::new();
+    dotted.set_dotted(true);
+    let labels = table.entry("label").or_insert(Item::Table(dotted));
+    let mut list = Value::from(Array::from_iter(ranges.written()));
+    if let Some(old) = labels.get(name).and_then(Item::as_value) {
+        *list.decor_mut() = old.decor().clone();
+    }
+    labels[name] = value(list);
 }
 
 /// Keeps the comments around the old value.
@@ -134,9 +154,13 @@ impl NewRule {
         let bare = Reach {
             tests: self.reach.tests.clone(),
             when: String::new(),
-            driver: Ranges::everything(),
+            versions: Ranges::everything(),
+            label: None,
         };
         self.reach.write(&mut table, &bare);
+        if let Some((name, ranges)) = &self.label {
+            set_label(&mut table, name, ranges);
+        }
         if self.outcome != RuleOutcome::Fail {
             table["outcome"] = value(self.outcome.name());
         }
@@ -145,10 +169,11 @@ impl NewRule {
             pattern = pattern.replace(&format!("\\{harmless}"), harmless);
         }
         table["signature"] = value(format!("^{pattern}$"));
-        table["reason"] = value(format!(
-            "Found by triage, not yet explained: {}",
-            self.signature
-        ));
+        let mut reason = format!("Found by triage, not yet explained: {}", self.signature);
+        if !self.first_with.is_empty() {
+            reason += &format!(" ({})", self.first_with);
+        }
+        table["reason"] = value(reason);
         format!("[[expect]]\n{table}")
     }
 }

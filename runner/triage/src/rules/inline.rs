@@ -33,7 +33,7 @@ pub(crate) fn xfail_edits(history: &History) -> Vec<XfailEdit> {
         // A line that only an older text of the test had is edited already.
         let newest = || {
             seen()
-                .max_by_key(|seen| history.moment(history.setting(seen)))
+                .max_by_key(|seen| history.setting(seen).run)
                 .map(|seen| seen.digest)
         };
         let is_current = |line: &Text| {
@@ -70,6 +70,8 @@ fn edit(lifter: &Lifter, test: &TestHistory, line: Text, place: &Place) -> Optio
             passes_needed,
             has_versions: compares_versions(&condition),
             skips: false,
+            is_flaky: false,
+            label: None,
         };
         let lifted = lifter.lifted(&claim, test, |_, seen| seen.xfail == line);
         (!lifted.is_empty()).then_some((lifted, passes_needed == PASSES_TO_LIFT))

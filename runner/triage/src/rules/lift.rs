@@ -10,7 +10,8 @@ use super::Coverage;
 use super::conditions::{CasePicker, Terms, all_of, not};
 use super::edit::{Edit, Reach};
 use crate::history::{Case, History, Observation, TestHistory};
-use crate::ranges::{Number, Ranges};
+use crate::ranges::{LABEL_PARTS, Number, Ranges};
+use crate::timeline::{Pattern, newest_pattern};
 
 /// How many passes, with no failure among them, lift a rule: one lucky pass is not a fix.
 pub const PASSES_TO_LIFT: usize = 3;
@@ -25,6 +26,9 @@ pub(super) struct Claim<'a> {
     pub has_versions: bool,
     /// Whether it keeps tests from running, so that a result that did not run upholds it.
     pub skips: bool,
+    pub is_flaky: bool,
+    /// The label along which it is lifted, in place of the driver's version.
+    pub label: Option<&'a str>,
 }
 
 /// A part of one test for which a claim no longer holds.
@@ -37,7 +41,7 @@ pub(super) struct Lifted {
 }
 
 /// What one version showed.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Tally {
     passes: usize,
     failed: bool,
@@ -162,17 +166,34 @@ impl<'a> Lifter<'a> {
         lifted
     }
 
+    /// One version may have been many builds, so passes that came after its last failure count,
+    /// unless they are what a flaky test would do anyway.
+    fn tally(&self, claim: &Claim, mut seen: Vec<&Observation>) -> Tally {
+        seen.sort_by_key(|seen| (self.history.setting(seen).run, seen.failed));
+        let last_failure = seen.iter().rposition(|seen| seen.failed);
+        let since = &seen[last_failure.map_or(0, |at| at + 1)..];
+        let passes = since.iter().map(|seen| usize::from(seen.passes)).sum();
+        let is_mended = || match newest_pattern(self.history, &seen) {
+            Pattern::Passing => true,
+            Pattern::TooFew => !claim.is_flaky,
+            _ => false,
+        };
+        Tally {
+            passes,
+            failed: last_failure.is_some() && !(passes > 0 && is_mended()),
+        }
+    }
+
     /// From each version with enough passes up to the next that failed.
     fn versions(&self, claim: &Claim, terms: &Terms, seen: &[&Observation]) -> Option<Versions> {
-        let mut tallies = BTreeMap::<Option<&Number>, Tally>::new();
-        for seen in seen {
-            let tally = tallies
-                .entry(self.history.setting(seen).number())
-                .or_default();
-            tally.passes += usize::from(seen.passes);
-            tally.failed |= seen.failed;
+        let mut versions = BTreeMap::<Option<&Number>, Vec<_>>::new();
+        for &seen in seen {
+            let number = self.history.number(seen, claim.label);
+            versions.entry(number).or_default().push(seen);
         }
-        let tallies = Vec::from_iter(tallies);
+        let tallies = versions.into_iter();
+        let tallies =
+            Vec::from_iter(tallies.map(|(number, seen)| (number, self.tally(claim, seen))));
         let upholds = |tally: &Tally| tally.failed || tally.passes == 0;
         let mut steps = Vec::new();
         for stretch in tallies.chunk_by(|a, b| upholds(&a.1) == upholds(&b.1)) {
@@ -187,12 +208,17 @@ impl<'a> Lifter<'a> {
             seen.iter()
                 .map(|seen| self.history.families[self.history.setting(seen).family].kind),
         );
-        let kind = kinds[0].filter(|_| kinds.iter().all(|kind| *kind == kinds[0]))?;
+        let (kind, parts) = match claim.label {
+            Some(_) => (VersionKind::Driver, LABEL_PARTS),
+            None => {
+                let kind = kinds[0].filter(|_| kinds.iter().all(|kind| *kind == kinds[0]))?;
+                (kind, terms.version_parts())
+            }
+        };
         let steps = steps
             .into_iter()
             .filter_map(|(number, is_lifted)| Some((number?, is_lifted)));
-        let ranges = Some(Ranges::of_steps(steps, terms.version_parts()))
-            .filter(|ranges| !ranges.is_empty())?;
+        let ranges = Some(Ranges::of_steps(steps, parts)).filter(|ranges| !ranges.is_empty())?;
         Some(if kind == VersionKind::Driver {
             (ranges, Ranges::everything())
         } else {
@@ -258,8 +284,12 @@ pub(super) fn remains(coverage: &Coverage, lifter: &Lifter, position: usize) -> 
     let claim = Claim {
         condition: rule.condition(),
         passes_needed: passes_needed(rule),
-        has_versions: !rule.driver.is_empty() || compares_versions(rule.condition()),
+        has_versions: !rule.driver.is_empty()
+            || !rule.labels.is_empty()
+            || compares_versions(rule.condition()),
         skips: rule.is_skip(),
+        is_flaky: rule.outcome == RuleOutcome::Flaky,
+        label: rule.labels.keys().next().map(String::as_str),
     };
     let whole = Reach::of(rule);
     let of_test = |&test: &usize| {
@@ -273,7 +303,7 @@ pub(super) fn remains(coverage: &Coverage, lifter: &Lifter, position: usize) -> 
         )
     };
     let tests: Vec<_> = coverage.tests_of[position].iter().map(of_test).collect();
-    let unchanged = [(whole.when.clone(), whole.driver.clone())];
+    let unchanged = [(whole.when.clone(), whole.versions.clone())];
     (!tests.iter().all(|(_, remains)| *remains == unchanged)).then(|| share_out(&whole, &tests))
 }
 
@@ -286,9 +316,13 @@ fn remains_of_test(rule: &Rule, whole: &Reach, lifted: Vec<Lifted>) -> Vec<(Stri
         driver,
     } in lifted
     {
-        let left = whole.driver.without(&driver);
+        let left = whole.versions.without(&driver);
         let terms = unsaid(&terms, rule.condition()).text();
-        if !left.is_empty() && !rule.names_a_driver && !condition.starts_with(&terms) {
+        if !left.is_empty()
+            && !rule.names_a_driver
+            && whole.label.is_none()
+            && !condition.starts_with(&terms)
+        {
             condition = all_of([terms, condition]);
         }
         if !left.is_empty() {
@@ -300,7 +334,7 @@ fn remains_of_test(rule: &Rule, whole: &Reach, lifted: Vec<Lifted>) -> Vec<(Stri
         let rest = [whole.when.clone()]
             .into_iter()
             .chain(taken.iter().map(|condition| not(condition)));
-        remains.insert(0, (all_of(rest), whole.driver.clone()));
+        remains.insert(0, (all_of(rest), whole.versions.clone()));
     }
     remains
 }
@@ -341,13 +375,14 @@ fn share_out(whole: &Reach, tests: &[(&str, Vec<(String, Ranges)>)]) -> Vec<Reac
             };
             match reaches
                 .iter_mut()
-                .find(|reach| (&reach.when, &reach.driver) == (when, driver))
+                .find(|reach| (&reach.when, &reach.versions) == (when, driver))
             {
                 Some(reach) => reach.tests.extend(tests),
                 None => reaches.push(Reach {
                     tests,
                     when: when.clone(),
-                    driver: driver.clone(),
+                    versions: driver.clone(),
+                    label: whole.label.clone(),
                 }),
             }
         }

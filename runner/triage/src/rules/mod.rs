@@ -10,6 +10,8 @@ mod coverage;
 mod edit;
 mod inline;
 mod lift;
+mod needs;
+mod refusals;
 mod store;
 
 use std::path::Path;
@@ -44,12 +46,13 @@ pub(crate) fn revise(
     };
     let mut files: Vec<_> = original.iter().map(copy).collect();
     let mut withheld = Vec::new();
+    let refusals = refusals::Refusals::of(history);
     for _ in 0..MOST_TURNS {
         let expectations = Expectations::parse(&files, None)?;
         let coverage = Coverage::new(history, &expectations);
         let mut edits = lift::edits(&coverage);
         if edits.is_empty() {
-            (edits, withheld) = add::edits(&coverage);
+            (edits, withheld) = add::edits(&coverage, &refusals);
         }
         if edits.is_empty() {
             break;

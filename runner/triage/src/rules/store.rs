@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use harness_model::{Diagnostic, text};
 use serde::Serialize;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use similar::TextDiff;
 use tempfile::NamedTempFile;
 
@@ -59,7 +60,7 @@ impl FileChange {
             }
             fs::create_dir_all(self.path.parent().unwrap_or(Path::new(".")))?;
             return Ok(Staged {
-                new: beside(&self.path, &self.after, None)?,
+                new: beside(&self.path, self.after.as_bytes(), None)?,
                 old: None,
                 target: self.path.clone(),
             });
@@ -69,28 +70,49 @@ impl FileChange {
         if permissions.readonly() {
             return Err(io::Error::other("it is read-only"));
         }
-        let saved = fs::read_to_string(&target)?;
-        if text::decode(saved.as_bytes()) != *before {
+        let saved = fs::read(&target)?;
+        if text::decode(&saved) != *before {
             return Err(io::Error::other("it has changed since it was read"));
         }
-        let mark = if saved.starts_with(BYTE_ORDER_MARK) {
-            BYTE_ORDER_MARK
-        } else {
-            ""
-        };
-        let line_end = if saved.contains("\r\n") { "\r\n" } else { "\n" };
-        let after = mark.to_owned() + &self.after.replace('\n', line_end);
         Ok(Staged {
-            new: beside(&target, &after, Some(permissions.clone()))?,
+            new: beside(
+                &target,
+                &encode_like(&saved, &self.after)?,
+                Some(permissions.clone()),
+            )?,
             old: Some(beside(&target, &saved, Some(permissions))?),
             target,
         })
     }
 }
 
+/// `text` with the encoding, byte order mark and line ends of `saved`.
+fn encode_like(saved: &[u8], text: &str) -> io::Result<Vec<u8>> {
+    let (decoded, encoding, has_errors) = encoding_rs::UTF_8.decode(saved);
+    if has_errors {
+        return Err(io::Error::other(
+            "it is not valid UTF-8, so rewriting it would lose characters",
+        ));
+    }
+    let mark = encoding_rs::Encoding::for_bom(saved).map_or("", |_| BYTE_ORDER_MARK);
+    let line_end = if decoded.contains("\r\n") {
+        "\r\n"
+    } else {
+        "\n"
+    };
+    let text = mark.to_owned() + &text.replace('\n', line_end);
+    Ok(if encoding == encoding_rs::UTF_16LE {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    } else if encoding == encoding_rs::UTF_16BE {
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+    } else {
+        text.into_bytes()
+    })
+}
+
 fn beside(
     target: &Path,
-    content: &str,
+    content: &[u8],
     permissions: Option<fs::Permissions>,
 ) -> io::Result<NamedTempFile> {
     let folder = target.parent().unwrap_or(Path::new("."));
@@ -100,13 +122,20 @@ fn beside(
     if let Some(permissions) = permissions {
         file.as_file().set_permissions(permissions)?;
     }
-    file.write_all(content.as_bytes())?;
+    file.write_all(content)?;
     file.as_file().sync_all()?;
     Ok(file)
 }
 
 /// Makes all the changes, or leaves every file as it was.
+///
+/// From here on the signals that ask a program to end are caught and dropped, since one between two
+/// files would split the change. So this is the last thing that a command does.
 pub fn write_all(changes: &[FileChange]) -> Result<(), Diagnostic> {
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+        signal_hook::flag::register(signal, Default::default())
+            .map_err(|error| Diagnostic::new(format!("cannot hold back signals: {error}")))?;
+    }
     let failure = |change: &FileChange, error| {
         Diagnostic::unwritable("write", &change.path, error).hint("no file was changed")
     };

@@ -5,7 +5,7 @@ use crate::Comparison;
 
 fn compare(lab: &Lab, table: &[&str]) -> Comparison {
     let records = lab.nightlies(table);
-    Comparison::of(&records[0], &records[1])
+    Comparison::of(&records[0], &records[1], None)
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn devices_are_paired_by_key_when_their_ids_move() {
         .header
         .labels
         .insert("sycl".into(), "0e4".into());
-    let found = Comparison::of(&old, &new);
+    let found = Comparison::of(&old, &new, None);
     assert_eq!(
         (found.new_failures.len(), found.no_longer_run.len()),
         (0, 1)

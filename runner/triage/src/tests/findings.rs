@@ -65,7 +65,7 @@ fn two_spellings_of_a_driver_are_one_version() {
     let run = |column, driver| lab.run(&["a fp"], column, vec![gpu("gfx1031", driver)]);
     assert_eq!(
         findings(&lab.triage(&[run(0, "HIP 60032.83"), run(1, "60032831")])),
-        ["flaky"]
+        ["too few runs to tell"]
     );
 }
 

@@ -3,7 +3,9 @@
 
 mod compare;
 mod findings;
+mod nights;
 mod rules;
+mod simulation;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,0 +1,2 @@
+# Sends a signal at a chosen system call.
+debian strace
