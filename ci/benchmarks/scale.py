@@ -24,5 +24,5 @@ with benchmark() as targets:
     )
     small, large, flood = costs.values()
     targets.at_most("times the time for ten times the results", large.seconds / small.seconds, 11)
-    targets.at_most("MB for 1,000,000 results", large.megabytes, 1000)
+    targets.at_most("MB for 1,000,000 results", large.megabytes, 400)
     targets.at_most("MB while a test prints 1 GB", flood.megabytes, 100)

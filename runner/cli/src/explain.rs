@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use harness_model::{Diagnostic, Judgement, Slot, Verdict};
-use harness_plan::{Job, Work};
+use harness_plan::{Job, PlannedJob, Work};
 use harness_report::{Level, clean, draw, style};
 use harness_run::spec::PlanSpec;
 
@@ -23,7 +23,7 @@ pub struct Args {
 #[derive(Clone, Copy)]
 enum Fate<'a> {
     Settled(&'a Judgement),
-    Runs(&'a Job, usize),
+    Runs(&'a PlannedJob, usize),
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
@@ -34,13 +34,13 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
         .iter()
         .map(|(number, judgement)| (*number, Fate::Settled(judgement)));
     let running = plan.jobs.iter().flat_map(|job| {
-        job.targets
-            .iter()
+        job.numbers()
             .enumerate()
-            .map(move |(position, target)| (target.number, Fate::Runs(job, position)))
+            .map(move |(position, number)| (number, Fate::Runs(job, position)))
     });
     let mut fates: Vec<_> = settled.chain(running).collect();
     fates.sort_by_key(|(number, _)| *number);
+    fates.dedup_by_key(|(number, _)| *number);
     output::print(|out| {
         fates
             .iter()
@@ -66,7 +66,7 @@ fn explain(slot: &Slot, fate: Fate, out: &mut dyn Write) -> io::Result<()> {
     )?;
     match fate {
         Fate::Settled(judgement) => why_not(judgement, out)?,
-        Fate::Runs(job, position) => how(job, position, out)?,
+        Fate::Runs(job, position) => how(&job.job(), position, out)?,
     }
     writeln!(out)
 }
@@ -116,6 +116,15 @@ fn how(job: &Job, position: usize, out: &mut dyn Write) -> io::Result<()> {
     if facts.is_empty() {
         facts.push("runs, and is expected to pass".to_owned());
     }
+    let equals: Vec<_> = job
+        .equals_of(position)
+        .map(|equal| job.targets[equal].slot.ids())
+        .collect();
+    facts.extend(
+        target
+            .is_spread
+            .then(|| format!("runs on the first that is free of {}", equals.join(", "))),
+    );
     facts.extend(target.notes.iter().cloned());
     facts.extend(
         config

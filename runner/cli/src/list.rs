@@ -30,7 +30,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
             .map_or(String::new(), |place| format!("{place}: "));
         remarks[*number] = Some((judgement.verdict, format!("{place}{}", judgement.reason)));
     }
-    for target in plan.jobs.iter().flat_map(|job| &job.targets) {
+    for target in plan.jobs.iter().flat_map(|job| job.job().targets.clone()) {
         let by_rule = target.expected.rules.first().map(|rule| rule.explanation());
         let reason = by_rule.or_else(|| target.expected.xfail.as_ref().map(ToString::to_string));
         remarks[target.number] = reason.map(|reason| (Verdict::XFail, reason));

@@ -1,13 +1,16 @@
 //! Jobs that a lit test format runs by its own code, with no shell of ours.
 
+use std::collections::BTreeMap;
+
 use harness_model::{Attempt, Outcome, Place};
-use harness_plan::{Delegated, Delegation, Job};
+use harness_plan::{Delegated, Delegation, Job, Step};
 
 use crate::{Ran, Services};
 
 /// What came of each of `targets`, which is nothing if the run is stopping.
 pub(crate) fn delegate(
     job: &Job,
+    step: &Step,
     delegation: &Delegation,
     targets: &[usize],
     services: &Services,
@@ -37,7 +40,8 @@ pub(crate) fn delegate(
         }
     };
     let all = match services.lit_variables(&delegation.shell, &config.environment) {
-        Ok(variables) => {
+        Ok(mut variables) => {
+            variables.extend(step.variables.iter().flat_map(|mask| BTreeMap::clone(mask)));
             let reports = delegate.execute(delegation, &tests, &variables, config.timeout);
             reports.into_iter().flatten().map(ran).collect()
         }

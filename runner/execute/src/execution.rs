@@ -183,8 +183,8 @@ impl Execution {
             .filter(|&target| self.is_pending(target))
             .collect();
         if let Work::Delegate(delegation) = &step.work {
-            self.pending.fill(None);
-            return delegate(&job, delegation, &targets, services);
+            targets.iter().for_each(|&target| self.abandon(target));
+            return delegate(&job, step, delegation, &targets, services);
         }
         // Targets that shared no earlier step begin in a shell of their own.
         let is_shared = |earlier: &Step| earlier.targets.contains(&step.targets[0]);
@@ -294,6 +294,7 @@ impl Execution {
             family,
             limits.deadline,
         );
+        shell.mask = step.variables.as_deref();
         let mut ran = shell.run_script(step.commands(), limits.stated, doubt)?;
         if step.is_branch {
             ran.notes.extend(leftovers_note(&branch_family.end()));

@@ -19,6 +19,8 @@ mod prepare;
 mod program;
 pub mod stage;
 mod sycl;
+#[cfg(test)]
+mod tests;
 
 pub use build_tree::BuildTrees;
 pub use format::PlanRequest;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use harness_inventory::run_environment;
-use harness_model::{Device, SelectedDevice, text};
-use harness_plan::SelectedDevices;
+use harness_model::{Device, SelectedDevice, Slot, Test, text};
+use harness_plan::{SelectedDevices, are_equal};
 use harness_suite::{DeviceWords, Devices, Scope};
 
 #[derive(Debug, Default)]
@@ -44,6 +44,15 @@ impl Placement {
             devices: devices.into(),
             stamp,
             words,
+        }
+    }
+
+    /// The place of a result of a test with no MATRIX.
+    pub(crate) fn slot(&self, test: &Arc<Test>) -> Slot {
+        Slot {
+            test: test.clone(),
+            case: None,
+            devices: self.stamp.clone(),
         }
     }
 
@@ -100,7 +109,7 @@ pub(crate) fn equal_groups<'a, T>(
     let mut groups: Vec<Vec<T>> = Vec::new();
     for item in items {
         let is_equal = |group: &&mut Vec<T>| {
-            spread && are_equal(&placement(&group[0]).devices, &placement(&item).devices)
+            spread && are_equal(&placement(&group[0]).stamp, &placement(&item).stamp)
         };
         match groups.iter_mut().find(is_equal) {
             Some(group) => group.push(item),
@@ -108,17 +117,6 @@ pub(crate) fn equal_groups<'a, T>(
         }
     }
     groups
-}
-
-/// Whether these are two single devices of one model under one driver, which no condition tells apart.
-pub(crate) fn are_equal(first: &[Arc<SelectedDevice>], second: &[Arc<SelectedDevice>]) -> bool {
-    let ([first], [second]) = (first, second) else {
-        return false;
-    };
-    first.is_partner_of(second)
-        && first.device.driver == second.device.driver
-        && first.device.model() == second.device.model()
-        && first.facts.features == second.facts.features
 }
 
 fn command_line(words: impl Iterator<Item = String>) -> String {

@@ -47,6 +47,9 @@ pub fn prepare(request: &PlanRequest) -> Result<Prepared, Diagnostic> {
     for format in &formats {
         format.plan(request, &mut run)?;
     }
+    if request.planning.spread {
+        run.plan.spread();
+    }
     if request.planning.stage == Some(Stage::Build) {
         run.inventory.devices.clear();
         run.inventory.warnings.push(stage::WARNING.into());

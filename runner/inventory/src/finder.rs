@@ -133,65 +133,75 @@ impl DeviceFinder {
     }
 
     /// For a suite that runs its programs in an environment of its own, each time on the first
-    /// device that a selector matches. `None` for one that is missing or not selected.
+    /// device that a selector matches. Gives each selector's device in every stack where
+    /// it is there and selected.
     pub fn named(
         &mut self,
         mut lister: Lister,
         wanted: &[NamedDevice],
-    ) -> Result<Vec<Option<Arc<SelectedDevice>>>, Diagnostic> {
-        if self.stacks.iter().any(|stack| stack.name.is_some()) {
-            return Err(Diagnostic::new(
-                "--stacks cannot change the drivers of a suite whose config finds its devices",
-            )
-            .hint("run it once in each stack's environment"));
-        }
+    ) -> Result<Vec<Vec<Arc<SelectedDevice>>>, Diagnostic> {
         lister.environment.insert(SELECTOR.into(), String::new());
         let listed = match &self.from_file {
             Some(devices) => self.in_each_stack(devices),
             None => self.list(&lister),
         };
-        let (mut found, mut ids) = (Found::new(), Vec::new());
-        for named in wanted {
+        let (mut found, mut ids, stacks) = (Found::new(), Vec::new(), self.stacks.clone());
+        for (position, named) in wanted.iter().enumerate() {
             let selection = Selection::parse(std::slice::from_ref(&named.selector))?;
-            let mut devices = listed.iter().map(|(device, _)| device);
-            let mut device = devices.find(|device| selection.selects(device)).cloned();
-            if let Some(device) = &mut device {
-                device.id.stack = named.stack.clone().or(device.id.stack.take());
-                let known = DeviceFacts::of(device).features;
+            for stack in &stacks {
+                let mut devices = listed.iter().map(|(device, _)| device);
+                let fits = |device: &&Device| {
+                    (stack.name.is_none() || device.id.stack == stack.name)
+                        && selection.selects(device)
+                };
+                let Some(mut device) = devices.find(fits).cloned() else {
+                    let place = stack
+                        .name
+                        .as_ref()
+                        .map_or(String::new(), |name| format!(" in the stack {name}"));
+                    let message = format!(
+                        "`{}` lists no device for {}{place}",
+                        lister.command, named.selector
+                    );
+                    self.inventory
+                        .problems
+                        .push(missing(&named.selector, message));
+                    continue;
+                };
+                if let Some(adapter) = &named.stack {
+                    let name = stack
+                        .name
+                        .as_ref()
+                        .map_or(adapter.clone(), |name| format!("{name}+{adapter}"));
+                    device.id.stack = Some(name);
+                    // Listing a device again, to see that it is still there, must give it the same stack.
+                    self.stacks.push(Arc::new(Stack {
+                        name: device.id.stack.clone(),
+                        env: stack.env.clone(),
+                    }));
+                }
+                let known = DeviceFacts::of(&device).features;
                 device.features.extend(&named.features - &known);
-            } else {
-                let message = format!(
-                    "`{}` lists no device for {}",
-                    lister.command, named.selector
-                );
-                self.inventory
-                    .problems
-                    .push(missing(&named.selector, message));
+                if ids.iter().all(|(_, id)| *id != device.id) {
+                    ids.push((position, device.id.clone()));
+                    found.push((device, None));
+                }
             }
-            let device = device.filter(|device| !ids.contains(&Some(device.id.clone())));
-            ids.push(device.as_ref().map(|device| device.id.clone()));
-            found.extend(device.map(|device| (device, None)));
         }
-        // Listing a device again, to see that it is still there, must give it the same stack.
-        let names = wanted.iter().filter(|named| named.stack.is_some());
-        self.stacks.extend(names.map(|named| {
-            Arc::new(Stack {
-                name: named.stack.clone(),
-                ..Stack::default()
-            })
-        }));
         let devices = self.admit(
             found,
             self.from_file.is_none().then(|| Arc::new(lister.clone())),
         );
-        self.stacks.truncate(1);
-        let with_id = |id: &Option<_>| {
-            devices
-                .iter()
-                .find(|selected| Some(&selected.device.id) == id.as_ref())
-                .cloned()
-        };
-        let by_name = ids.iter().map(with_id).collect();
+        self.stacks = stacks;
+        let mut by_name = vec![Vec::new(); wanted.len()];
+        for (position, id) in ids {
+            by_name[position].extend(
+                devices
+                    .iter()
+                    .find(|selected| selected.device.id == id)
+                    .cloned(),
+            );
+        }
         self.sources.push((Some(lister), devices));
         Ok(by_name)
     }

@@ -35,7 +35,8 @@ pub fn execute(
     let numbers: HashMap<_, _> = plan.slots.iter().map(identity).zip(0..).collect();
     let mut retries = vec![0; selected.len()];
     for job in &plan.jobs {
-        retries[job.targets[0].number] = job.config.retries;
+        job.numbers()
+            .for_each(|number| retries[number] = job.config().retries);
     }
     let mut results = vec![LitResult::new(LitCode::excluded()); loaded.tests().len()];
     for &(position, _) in selected {

@@ -121,7 +121,7 @@ fn of_cases(
         .parts
         .iter()
         .flatten()
-        .map(|(name, part)| (name, part))
+        .map(|(name, part)| (name.trim_start_matches('/').replace("//", "/"), part))
         .collect();
     let has_failed = |test: &&Test| {
         parts

@@ -20,7 +20,7 @@ pub use condition::evaluate;
 pub use directives::Directives;
 pub use harness_plan::Marks;
 pub use interpreter::{PYTHON_VARIABLE, stand_in};
-pub use listing::{Config, LitSuite, LitTest, Loaded, ShTest, Source, below, load};
+pub use listing::{Config, GoogleTest, LitSuite, LitTest, Loaded, ShTest, Source, below, load};
 pub use shtest::{Reader, Skip, command_of};
 pub use sycl::{Answer, SyclConfig, SyclDevice, stage_param};
 pub use times::Times;

@@ -93,11 +93,22 @@ pub struct Special {
     pub file: Option<String>,
     /// The names of the results that it gives in place of its own.
     pub cases: Vec<String>,
+    pub googletest: Option<GoogleTest>,
     pub needs_python: bool,
     /// One for each of [`Config::sycl`]'s devices.
     pub answers: Vec<Answer>,
     /// Why it has none, though it has that format.
     pub misfit: Option<String>,
+}
+
+/// A shard of a program in lit's own GoogleTest format, which the runner can run by itself.
+#[derive(Debug, Deserialize)]
+pub struct GoogleTest {
+    /// The program's path in its suite.
+    pub name: String,
+    pub command: Vec<String>,
+    /// One shard stands for the whole program.
+    pub is_first_shard: bool,
 }
 
 fn path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {

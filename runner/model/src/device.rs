@@ -238,7 +238,15 @@ impl Device {
         let equal = |a: &str, b: &str| !a.is_empty() && a.eq_ignore_ascii_case(b);
         let both_cards = self.kind != DeviceType::Cpu && other.kind != DeviceType::Cpu;
         let unidentified = |device: &Device| device.uuid.is_empty() && device.pci.is_empty();
-        let twins = self.name == other.name && self.id.index == other.id.index;
+        // An API counts its CPUs too, so cards are paired by their order among those of their name.
+        let ordinal = |device: &Device| {
+            device
+                .key
+                .rsplit_once('#')
+                .and_then(|(_, ordinal)| ordinal.parse().ok())
+                .unwrap_or(device.id.index)
+        };
+        let twins = self.name == other.name && ordinal(self) == ordinal(other);
         let other_route = self.id.backend != other.id.backend || self.id.stack != other.id.stack;
         self.id == other.id
             || both_cards

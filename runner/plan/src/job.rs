@@ -43,6 +43,8 @@ pub struct Step {
     pub targets: Vec<usize>,
     /// The devices that it uses, and so leases.
     pub devices: SelectedDevices,
+    /// For lit's dialect, which has no `%{run}`: the variables that lead its programs to those devices.
+    pub variables: Option<Arc<BTreeMap<String, String>>>,
     /// It leaves the shell and the scratch folder as it found them, for the next device.
     pub is_branch: bool,
 }
@@ -58,6 +60,16 @@ pub enum Work {
 }
 
 impl Step {
+    pub fn new(work: Work, targets: Vec<usize>, devices: SelectedDevices) -> Self {
+        Self {
+            work,
+            targets,
+            devices,
+            variables: None,
+            is_branch: false,
+        }
+    }
+
     pub fn case(&self) -> Option<&Case> {
         match &self.work {
             Work::Case(case) => Some(case),

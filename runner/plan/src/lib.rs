@@ -9,8 +9,10 @@ mod job;
 mod lit;
 mod options;
 mod plan;
+mod planned;
 mod program;
 mod shard;
+mod spread;
 mod stage;
 
 pub use delegation::{Delegate, Delegated, Delegation, Marks};
@@ -22,6 +24,8 @@ pub use job::{
 pub use lit::{LitDialect, LitShell, is_filecheck};
 pub use options::Options;
 pub use plan::Plan;
+pub use planned::{PlannedJob, Recipe};
 pub use program::{Case, Program, ProgramFormat};
 pub use shard::Timings;
+pub use spread::are_equal;
 pub use stage::{Stage, StagedBuild};

@@ -2,7 +2,7 @@
 
 use harness_model::{Judgement, Slot};
 
-use crate::Job;
+use crate::{Job, PlannedJob};
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -10,7 +10,7 @@ pub struct Plan {
     pub slots: Vec<Slot>,
     /// The slots that need no run, by position.
     pub settled: Vec<(usize, Judgement)>,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<PlannedJob>,
 }
 
 impl Plan {
@@ -21,7 +21,7 @@ impl Plan {
     }
 
     pub fn add_job(&mut self, job: Job) {
-        self.jobs.push(job);
+        self.jobs.push(job.into());
     }
 
     pub fn settle(&mut self, slot: Slot, judgement: Judgement) {
@@ -30,12 +30,16 @@ impl Plan {
     }
 
     /// Adds the results of `other` after these.
-    pub fn append(&mut self, other: Plan) {
-        *self = if self.slots.is_empty() {
-            other
-        } else {
-            Self::join(vec![std::mem::take(self), other])
-        };
+    pub fn append(&mut self, mut other: Plan) {
+        if self.slots.capacity() == 0 {
+            *self = other;
+            return;
+        }
+        let offset = self.slots.len();
+        other.renumber(|number| Some(number + offset));
+        self.slots.append(&mut other.slots);
+        self.settled.append(&mut other.settled);
+        self.jobs.append(&mut other.jobs);
     }
 
     /// Joins plans, in order.
@@ -50,13 +54,7 @@ impl Plan {
         whole
             .jobs
             .reserve_exact(plans.iter().map(|plan| plan.jobs.len()).sum());
-        for mut plan in plans {
-            let offset = whole.slots.len();
-            plan.renumber(|number| Some(number + offset));
-            whole.slots.append(&mut plan.slots);
-            whole.settled.append(&mut plan.settled);
-            whole.jobs.append(&mut plan.jobs);
-        }
+        plans.into_iter().for_each(|plan| whole.append(plan));
         whole
     }
 
@@ -76,14 +74,7 @@ impl Plan {
     pub fn renumber(&mut self, new: impl Fn(usize) -> Option<usize>) {
         let renumber = |number: &mut usize| new(*number).map(|new| *number = new).is_some();
         self.settled.retain_mut(|(number, _)| renumber(number));
-        self.jobs.retain_mut(|job| {
-            for position in (0..job.targets.len()).rev() {
-                if !renumber(&mut job.targets[position].number) {
-                    job.remove_target(position);
-                }
-            }
-            !job.targets.is_empty()
-        });
+        self.jobs.retain_mut(|job| job.renumber(&new));
     }
 }
 

@@ -82,7 +82,12 @@ impl Plan {
     pub fn slowest_first(&mut self, timings: &Timings) {
         if !timings.0.is_empty() {
             self.jobs.sort_by_cached_key(|job| {
-                Reverse(timings.0.get(&unit(&job.targets[0].slot)).copied())
+                let first = job.numbers().next();
+                Reverse(
+                    first
+                        .and_then(|number| timings.0.get(&unit(&self.slots[number])))
+                        .copied(),
+                )
             });
         }
     }

@@ -78,6 +78,8 @@ struct DetailRow<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     place: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    ran_on: Option<&'a DeviceId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     rule: Option<String>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     notes: &'a [String],
@@ -121,6 +123,7 @@ impl<'a> Row<'a> {
                     .as_ref()
                     .or(detail.xfail.as_ref())
                     .map(Place::to_string),
+                ran_on: detail.ran_on.as_ref(),
                 notes: &detail.notes,
                 again: &detail.again,
                 log: detail.log.as_deref().map(text::display_path),

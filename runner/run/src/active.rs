@@ -199,7 +199,7 @@ impl ActiveRun {
             .for_each(|(number, judgement)| recorder.enter(number, judgement, ""));
         recorder.flush();
 
-        let groups = plan.jobs.iter().flat_map(|job| &job.config.groups);
+        let groups = plan.jobs.iter().flat_map(|job| &job.config().groups);
         let resources = Resources::new(&devices, groups, limits.jobs, limits.device_jobs);
         let engine = Engine {
             scheduler: Scheduler::new(resources.capacities.clone()),
@@ -223,10 +223,7 @@ impl ActiveRun {
             jobs.pop_front()
         });
         engine.submit_all(drained, |job| {
-            let deaths = job
-                .targets
-                .iter()
-                .filter_map(|target| part.deaths.get(&target.number));
+            let deaths = job.numbers().filter_map(|number| part.deaths.get(&number));
             match deaths.max() >= Some(&DEATHS_BEFORE_ISOLATION) {
                 true => Isolation::AfterDeaths,
                 false => Isolation::None,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use harness_execute::{Ran, Scheduler, Services};
 use harness_judge::{Evidence, judge};
 use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict, text};
-use harness_plan::{Job, Step, Target};
+use harness_plan::{Job, PlannedJob, Step, Target};
 use harness_process::{deadline_in, stop, wait_readable};
 
 use crate::active::Limits;
@@ -20,7 +20,7 @@ use crate::recorder::{Recorder, SIGNAL_DELAY};
 use crate::resources::Resources;
 
 /// Health checks have rank 0. What must run alone comes next, and then the plan.
-const ISOLATED_RANK: usize = 1;
+pub(crate) const ISOLATED_RANK: usize = 1;
 const FIRST_RANK: usize = 2;
 /// How many failures with one signature are tried again in a fresh process.
 const SECOND_OPINIONS: usize = 3;
@@ -29,7 +29,7 @@ const SECOND_OPINIONS: usize = 3;
 const TRIFLE: Duration = Duration::from_millis(1);
 
 pub(crate) enum Task {
-    Begin(Job),
+    Begin(PlannedJob),
     Continue(Box<Progress>),
     Batch(Box<Batch>),
     /// A task that the first free one of several equal devices takes, and the number of this one.
@@ -81,14 +81,29 @@ impl Engine<'_, '_> {
     /// Queues the jobs of a plan, in their order. `isolation` says which must run alone.
     pub fn submit_all(
         &self,
-        jobs: impl Iterator<Item = Job>,
-        isolation: impl Fn(&Job) -> Isolation,
+        jobs: impl Iterator<Item = PlannedJob>,
+        isolation: impl Fn(&PlannedJob) -> Isolation,
     ) {
         let mut cases = Gathering::default();
-        for (rank, job) in (FIRST_RANK..).zip(jobs) {
-            match isolation(&job) {
-                Isolation::None if job.steps[0].case().is_some() => cases.add(rank, job),
-                isolation => self.submit(rank, job, isolation),
+        for (rank, planned) in (FIRST_RANK..).zip(jobs) {
+            match (isolation(&planned), planned.whole()) {
+                (Isolation::None, Some(job)) if job.steps[0].case().is_some() => {
+                    cases.add(rank, planned.into_job())
+                }
+                (Isolation::None, Some(job))
+                    if job.targets.iter().any(|target| target.is_spread) =>
+                {
+                    self.submit(rank, planned.into_job(), Isolation::None)
+                }
+                (Isolation::None, _) => {
+                    let need = self.resources.need(
+                        [planned.config()],
+                        planned.first_devices(),
+                        &Isolation::None,
+                    );
+                    self.scheduler.add(rank, need, Task::Begin(planned));
+                }
+                (isolation, _) => self.submit(ISOLATED_RANK, planned.into_job(), isolation),
             }
         }
         let at_once = |job: &Job| self.resources.at_once(job).min(self.limits.jobs);
@@ -98,17 +113,7 @@ impl Engine<'_, '_> {
     }
 
     pub fn submit(&self, rank: usize, job: Job, isolation: Isolation) {
-        let is_ordinary = matches!(isolation, Isolation::None);
-        if is_ordinary && !job.targets[0].is_spread {
-            let need = self
-                .resources
-                .need([&*job.config], &job.steps[0].devices, &isolation);
-            return self.scheduler.add(rank, need, Task::Begin(job));
-        }
-        let (rank, is_case) = (
-            if is_ordinary { rank } else { ISOLATED_RANK },
-            job.steps[0].case().is_some(),
-        );
+        let is_case = job.steps[0].case().is_some();
         let progress = Progress::new(Arc::new(job), isolation);
         self.queue(
             rank,
@@ -170,7 +175,10 @@ impl Engine<'_, '_> {
     fn perform(&self, rank: usize, task: Task) {
         match task {
             _ if stop::is_requested() => self.scheduler.close(),
-            Task::Begin(job) => self.step(rank, Progress::new(Arc::new(job), Isolation::None)),
+            Task::Begin(job) => self.step(
+                rank,
+                Progress::new(Arc::new(job.into_job()), Isolation::None),
+            ),
             Task::Continue(progress) => self.step(rank, *progress),
             Task::Batch(batch) => self.run_batch(rank, *batch),
             Task::Offer(shared, device) => {
@@ -295,6 +303,12 @@ impl Engine<'_, '_> {
                 if judgement.verdict.is_unexpected() {
                     judgement.detail_mut().again =
                         again.take().unwrap_or_else(|| self.run_again(&job, target));
+                }
+                if target.is_spread && judgement.verdict.is_unexpected() {
+                    judgement
+                        .detail_mut()
+                        .notes
+                        .push(format!("it ran on {}", target.slot.ids()));
                 }
                 if target.is_spread {
                     judgement.detail_mut().ran_on =

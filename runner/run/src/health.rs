@@ -15,7 +15,7 @@ use harness_model::{DeviceType, Judgement, Outcome, Problem, ProblemKind, Select
 use harness_plan::{Environment, Job, Target};
 use harness_process::{shell_command, stop};
 
-use crate::engine::{Engine, Task, lock};
+use crate::engine::{Engine, ISOLATED_RANK, Task, lock};
 use crate::kernel_log::KernelLog;
 use crate::progress::{Isolation, Progress};
 
@@ -204,7 +204,7 @@ impl Engine<'_, '_> {
                 suspect,
                 was_unwell,
             });
-            self.submit(0, failure.job.only(failure.position), isolation);
+            self.submit(ISOLATED_RANK, failure.job.only(failure.position), isolation);
         }
     }
 

@@ -190,6 +190,11 @@ impl<'a> Local<'a> {
             Some(_) => prepared.unwrap_or_default(),
             None => prepared?,
         };
+        if self.spec.pace.device_jobs.is_some() && prepared.inventory.devices.is_empty() {
+            let warning =
+                "--device-jobs has no effect, since no device is selected; name one with --device";
+            prepared.inventory.warnings.push(warning.into());
+        }
         let mut header = Header {
             filter: request.planning.filter.describe(),
             stopped_while_planning: stop.is_some(),

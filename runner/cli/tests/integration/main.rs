@@ -27,6 +27,7 @@ mod scenario;
 mod selfcheck;
 mod shell;
 mod slurm;
+mod spread;
 mod stages;
 mod suites;
 mod support;

@@ -247,3 +247,27 @@ fn the_run_stage_refuses_the_program_of_an_edited_test() {
     stage("build").0.exits(0);
     stage("run").0.exits(0);
 }
+
+#[test]
+fn one_build_serves_every_stack_and_bisect_finds_the_bad_one() {
+    let Some(tree) = Tree::new() else { return };
+    let stack = |(name, driver)| format!("[[stack]]\nname = '{name}'\nenv.DRIVER = '{driver}'\n");
+    let stacks = [("old", "1.3.26516"), ("new", "1.3.30049")].map(stack);
+    tree.project.write("stacks.toml", stacks.concat());
+    let options = "e2e/regression.cpp --param sycl_devices=level_zero:gpu --stacks stacks.toml";
+    let (ran, results) = tree.run(options);
+    ran.exits(1).says("1.3.30049");
+    assert_eq!(
+        results.verdicts(),
+        "regression.cpp@new/level_zero:0=FAIL regression.cpp@old/level_zero:0=PASS"
+    );
+    let commands = tree.commands();
+    assert_eq!(
+        commands
+            .iter()
+            .filter(|line| line.starts_with("compile"))
+            .count(),
+        1
+    );
+    Ran::of(&mut tree.command(&format!("bisect {options}"))).says("The first bad stack is new");
+}

@@ -16,6 +16,7 @@ mod script;
 mod streams;
 mod syntax;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -70,6 +71,8 @@ pub(crate) struct Shell<'a> {
     config: &'a JobConfig,
     /// The devices that the step has leased.
     devices: &'a SelectedDevices,
+    /// In lit's dialect, the variables that lead programs to them.
+    pub mask: Option<&'a BTreeMap<String, String>>,
     state: &'a mut State,
     scratch: &'a mut Scratch,
     family: &'a mut Family,
@@ -106,6 +109,7 @@ impl<'a> Shell<'a> {
             scratch,
             family,
             deadline,
+            mask: None,
             capture: None,
             isolate: services.isolate,
             log: Clipped::new(4 * OUTPUT_LIMIT),

@@ -1,25 +1,26 @@
 //! Suites with lit's Python configs.
 
+mod devices;
 pub(crate) mod planner;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use harness_inventory::DeviceFinder;
 use harness_judge::Expectations;
 use harness_lit::{Loaded, stage_param};
-use harness_model::{Diagnostic, SelectedDevice, text};
+use harness_model::{Diagnostic, text};
 use harness_plan::{Marks, Options, Plan};
 
 use crate::format::{FeatureAnswer, Format};
+use crate::placement::Placement;
 use crate::{BuildTrees, PlanRequest, Prepared};
 use planner::{Planner, Subject};
 
 /// All the lit suites of a run, whose configs one Python process has read.
 pub(crate) struct LitTree {
     pub loaded: Loaded,
-    /// The devices that the results are stamped with.
-    stamp: Vec<Arc<SelectedDevice>>,
+    /// Where the tests run whose format does not choose devices. Never empty.
+    placements: Vec<Placement>,
 }
 
 impl LitTree {
@@ -44,12 +45,12 @@ impl LitTree {
                 "--stage cannot split {path}, whose lit format has no such mode"
             )));
         }
-        let stamp = if loaded.is_all_sycl() {
-            Vec::new()
+        let placements = if loaded.is_all_sycl() {
+            vec![Placement::default()]
         } else {
-            stamp(&request.devices, finder)?
+            devices::placements(request, finder)?
         };
-        Ok(Self { loaded, stamp })
+        Ok(Self { loaded, placements })
     }
 
     /// Plans the suites at these positions: each test once, by suite and name, through `add`.
@@ -75,7 +76,7 @@ impl LitTree {
             &self.loaded,
             &request.planning,
             &expectations,
-            self.stamp.clone(),
+            &self.placements,
         );
         let plan = planner.plan(&planner.tests_of(suites), add);
         for stamp in planner.suite_stamps(suites, &plan) {
@@ -126,7 +127,8 @@ pub(crate) fn ask_suites<'a>(
 /// For `harness lit`: one result for each of `tests`, in their order, with no device and no rule.
 pub fn prepare_selection(loaded: &Loaded, tests: &[(usize, Marks)], options: &Options) -> Prepared {
     let no_rules = Expectations::default();
-    let planner = Planner::new(loaded, options, &no_rules, Vec::new());
+    let nowhere = [Placement::default()];
+    let planner = Planner::new(loaded, options, &no_rules, &nowhere);
     let plan = planner.plan(tests, |planner, test, plan| planner.add(test, plan));
     let all: Vec<_> = (0..loaded.suites().len()).collect();
     Prepared {
@@ -138,30 +140,5 @@ pub fn prepare_selection(loaded: &Loaded, tests: &[(usize, Marks)], options: &Op
         plan,
         delegate: Some(loaded.delegate()),
         ..Prepared::default()
-    }
-}
-
-/// Such a suite picks its devices itself and runs each test once, so all that the command line can
-/// do is say which driver that is. Unless it does, nothing is probed.
-fn stamp(
-    request: &harness_inventory::DeviceOptions,
-    finder: &mut DeviceFinder,
-) -> Result<Vec<Arc<SelectedDevice>>, Diagnostic> {
-    if request.selectors.is_empty() && request.inventory.is_none() && request.stacks.is_none() {
-        return Ok(Vec::new());
-    }
-    let devices = finder.devices(None);
-    let differs = |other: &&Arc<SelectedDevice>| {
-        !other.is_partner_of(&devices[0]) || other.device.driver != devices[0].device.driver
-    };
-    match devices.iter().skip(1).find(differs) {
-        None => Ok(devices),
-        Some(other) => {
-            let [one, other] = [&devices[0], other].map(|selected| &selected.device.id);
-            Err(Diagnostic::new(format!(
-                "the results of a suite with lit's configs are stamped with one driver, and {one} and {other} have different ones"
-            ))
-            .hint(format!("name the device that the suite uses, as in `--device {one}`")))
-        }
     }
 }

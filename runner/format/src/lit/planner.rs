@@ -1,30 +1,37 @@
 //! From lit's tests to slots and jobs.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use harness_judge::Expectations;
-use harness_lit::{Config, LitSuite, LitTest, Loaded, Reader, ShTest, below};
-use harness_model::{Diagnostic, Judgement, Place, SelectedDevice, Slot, Test, Verdict, text};
+use harness_lit::{Config, GoogleTest, LitSuite, LitTest, Loaded, Reader, ShTest, below};
+use harness_model::{Diagnostic, Judgement, Place, Slot, Test, Verdict, text};
 use harness_plan::{
     Delegation, Dialect, Environment, Folder, Group, Job, JobConfig, LitDialect, LitShell, Marks,
-    Options, Plan, SelectedDevices, Step, Target, Work,
+    Options, Plan, Program, ProgramFormat, SelectedDevices, Step, Target, Work,
 };
+use harness_program::Variables;
 use harness_record::SuiteStamp;
 use harness_suite::Scope;
 use rayon::prelude::*;
 
+use super::devices::mask;
 use crate::admission::admit_by_rules;
 use crate::placement::Placement;
+use crate::program::ProgramPlanner;
+
+type Mask = Option<Arc<BTreeMap<String, String>>>;
 
 pub(crate) struct Planner<'a> {
     pub(crate) loaded: &'a Loaded,
     pub(crate) options: &'a Options,
     expectations: &'a Expectations,
-    /// The devices that results are stamped with. Nothing leases them.
-    stamp: Placement,
+    placements: &'a [Placement],
+    /// By config and placement.
+    masks: Vec<Vec<Mask>>,
     /// By suite: its name in the record.
     names: Vec<String>,
     /// By suite: whether its exec root has a config, so that a path in there names a test.
@@ -49,22 +56,13 @@ impl<'a> Planner<'a> {
         loaded: &'a Loaded,
         options: &'a Options,
         expectations: &'a Expectations,
-        stamp: Vec<Arc<SelectedDevice>>,
+        placements: &'a [Placement],
     ) -> Self {
         let (listing, suites) = (&loaded.listing, loaded.suites());
         let share = |config: &Config| {
-            let of_stack = stamp
-                .iter()
-                .take(1)
-                .flat_map(|selected| selected.stack.env.clone());
             let environment = Environment {
                 root: suites[config.suite].source_root.clone(),
-                variables: config
-                    .environment
-                    .clone()
-                    .into_iter()
-                    .chain(of_stack)
-                    .collect(),
+                variables: config.environment.clone(),
                 ..Environment::default()
             };
             let shell = LitShell {
@@ -77,6 +75,14 @@ impl<'a> Planner<'a> {
                 package: listing.package.clone(),
             };
             (Arc::new(environment), Arc::new(shell))
+        };
+        let masks = |config: &Config| {
+            let of_each = placements
+                .iter()
+                .map(|placement| mask(placement, &config.environment));
+            of_each
+                .map(|mask| (!mask.is_empty()).then(|| mask.into()))
+                .collect()
         };
         // lit lets suites share a name, and a record does not.
         let name = |suite: &LitSuite| {
@@ -92,11 +98,8 @@ impl<'a> Planner<'a> {
             options,
             expectations,
             shared: listing.configs.iter().map(share).collect(),
-            stamp: if stamp.is_empty() {
-                Placement::default()
-            } else {
-                Placement::new(stamp, &[])
-            },
+            placements,
+            masks: listing.configs.iter().map(masks).collect(),
             has_site_config: suites
                 .iter()
                 .map(|suite| harness_suite::has_lit_config(&suite.exec_root))
@@ -190,6 +193,12 @@ impl<'a> Planner<'a> {
     /// Plans a test as lit would run it.
     pub fn add(&self, subject: &Subject, plan: &mut Plan) {
         let special = subject.test.special.as_deref();
+        if let Some(program) = special.and_then(|special| special.googletest.as_ref()) {
+            if program.is_first_shard {
+                self.add_googletest(subject, program, plan);
+            }
+            return;
+        }
         match &subject.config.shtest {
             Some(shtest) if !special.is_some_and(|special| special.needs_python) => {
                 self.add_shtest(subject, shtest, plan)
@@ -202,10 +211,6 @@ impl<'a> Planner<'a> {
         let Some(mut test) = self.select(subject, &subject.test.name) else {
             return;
         };
-        if subject.config.unsupported {
-            let judgement = Judgement::not_run(Verdict::Unsupported, "Test is unsupported");
-            return plan.settle(self.slot(test), judgement);
-        }
         let reader = Reader {
             loaded: self.loaded,
             config: subject.config,
@@ -216,29 +221,34 @@ impl<'a> Planner<'a> {
             base: &subject.base,
             marks: subject.marks,
         };
-        let read = fs::read(&subject.source).map_err(|error| unreadable(&subject.source, error));
+        let read = match subject.config.unsupported {
+            true => Err(Judgement::not_run(
+                Verdict::Unsupported,
+                "Test is unsupported",
+            )),
+            false => fs::read(&subject.source).map_err(|error| unreadable(&subject.source, error)),
+        };
         let script = read.and_then(|text| {
             test.digest = text::digest(&text);
             reader.read(&text)
         });
+        let test = Arc::new(test);
         match script {
-            Err(judgement) => plan.settle(self.slot(test), judgement),
             Ok(script) => {
-                let target = self.enter(
-                    subject,
-                    self.slot(test),
-                    self.stamp.devices.clone(),
-                    script.xfail,
-                    plan,
-                );
-                let job_config = self.job_config(subject, script.retries);
+                let config = self.job_config(subject, script.retries);
                 self.add_job(
-                    job_config,
-                    target.into_iter().collect(),
+                    subject,
+                    config,
+                    &[test],
+                    script.xfail,
                     Work::Script(script.commands),
                     plan,
                 );
             }
+            Err(judgement) => self
+                .placements
+                .iter()
+                .for_each(|placement| plan.settle(placement.slot(&test), judgement.clone())),
         }
     }
 
@@ -251,20 +261,15 @@ impl<'a> Planner<'a> {
         let is_text = subject.test.program().is_none() && subject.source.is_file();
         let digest = is_text.then(|| fs::read(&subject.source).ok()).flatten();
         let digest = digest.map(|text| text::digest(&text)).unwrap_or_default();
-        let targets = names.iter().filter_map(|name| {
-            let test = Test {
-                digest: digest.clone(),
-                ..self.select(subject, name)?
-            };
-            self.enter(
-                subject,
-                self.slot(test),
-                self.stamp.devices.clone(),
-                None,
-                plan,
-            )
-        });
-        let targets = targets.collect();
+        let selected = names.iter().filter_map(|name| self.select(subject, name));
+        let tests: Vec<_> = selected
+            .map(|test| {
+                Arc::new(Test {
+                    digest: digest.clone(),
+                    ..test
+                })
+            })
+            .collect();
         let delegation = Delegation {
             position: subject.position,
             marks: subject.marks,
@@ -273,29 +278,52 @@ impl<'a> Planner<'a> {
             shell: self.shared[subject.test.config].1.clone(),
         };
         self.add_job(
+            subject,
             self.job_config(subject, 0),
-            targets,
+            &tests,
+            None,
             Work::Delegate(delegation.into()),
             plan,
         );
     }
 
-    /// The test of this name in the subject's suite, as yet with no digest, unless it is filtered out.
-    pub(crate) fn select(&self, subject: &Subject, name: &str) -> Option<Test> {
-        let test = Test {
+    /// A program of lit's GoogleTest format runs as any test program does, under lit's names.
+    fn add_googletest(&self, subject: &Subject, program: &GoogleTest, plan: &mut Plan) {
+        let own = &subject.config.environment;
+        let planner = ProgramPlanner {
+            test: self.test(subject, &program.name),
+            program: Program {
+                format: ProgramFormat::GoogleTest,
+                path: subject.source.clone(),
+                command: program.command.clone(),
+                folder: std::env::current_dir().unwrap_or_else(|_| "/".into()),
+                mask: BTreeMap::new(),
+                is_indivisible: false,
+            },
+            config: JobConfig::clone(&self.job_config(subject, 0)),
+            variables: Variables::new(true, own),
+            requires: None,
+            features: &subject.config.features,
+            expectations: self.expectations,
+            options: self.options,
+            mask: &|placement| mask(placement, own),
+            spelling: |name| name.replacen('.', "/", 1),
+        };
+        plan.append(planner.plan(self.placements));
+    }
+
+    /// The test of this name in the subject's suite, as yet with no digest.
+    fn test(&self, subject: &Subject, name: &str) -> Test {
+        Test {
             suite: self.names[subject.config.suite].clone(),
             name: text::display_name(&text::to_os(name)),
             digest: String::new(),
-        };
-        self.options.filter.admits(&test, None).then_some(test)
+        }
     }
 
-    fn slot(&self, test: Test) -> Slot {
-        Slot {
-            test: Arc::new(test),
-            case: None,
-            devices: self.stamp.stamp.clone(),
-        }
+    /// As [`Planner::test`], unless it is filtered out.
+    pub(crate) fn select(&self, subject: &Subject, name: &str) -> Option<Test> {
+        Some(self.test(subject, name)).filter(|test| self.options.filter.admits(test, None))
     }
 
     /// Adds the slot to the plan, and returns its target unless a rule skips it.
@@ -375,28 +403,51 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// A job of one step, which counts towards all its targets.
+    /// One job, in which the placements take turns at `work`, since they share the test's files.
     fn add_job(
         &self,
-        job_config: Arc<JobConfig>,
-        targets: Vec<Target>,
+        subject: &Subject,
+        config: Arc<JobConfig>,
+        tests: &[Arc<Test>],
+        xfail: Option<Place>,
         work: Work,
         plan: &mut Plan,
     ) {
-        let Some(first) = targets.first() else { return };
-        let step = Step {
-            work,
-            targets: (0..targets.len()).collect(),
-            devices: SelectedDevices::default(),
-            is_branch: false,
+        let on_each = self
+            .placements
+            .iter()
+            .zip(&self.masks[subject.test.config])
+            .zip(std::iter::repeat_n(work, self.placements.len()));
+        let step = |((placement, mask), work): ((&Placement, &Mask), Work)| Step {
+            variables: mask.clone(),
+            ..Step::new(work, Vec::new(), placement.devices.clone())
         };
-        plan.jobs.push(Job {
+        let (mut steps, mut targets) = (Vec::from_iter(on_each.map(step)), Vec::new());
+        for test in tests {
+            for (placement, step) in self.placements.iter().zip(&mut steps) {
+                let target = self.enter(
+                    subject,
+                    placement.slot(test),
+                    placement.devices.clone(),
+                    xfail.clone(),
+                    plan,
+                );
+                step.targets
+                    .extend(target.is_some().then_some(targets.len()));
+                targets.extend(target);
+            }
+        }
+        steps.retain(|step| !step.targets.is_empty());
+        if let Some(first) = targets.first() {
             // lit's shell never makes it.
-            scratch: Folder::new(&self.options.scratch, &first.slot.test),
-            config: job_config,
-            targets,
-            steps: vec![step],
-        });
+            let scratch = Folder::new(&self.options.scratch, &first.slot.test);
+            plan.add_job(Job {
+                config,
+                targets,
+                steps,
+                scratch,
+            });
+        }
     }
 }
 

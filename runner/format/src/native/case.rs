@@ -5,23 +5,23 @@ use std::sync::Arc;
 use harness_judge::Rule;
 use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test, Verdict};
 use harness_plan::{
-    Command, Folder, Job, JobConfig, Plan, SelectedDevices, Stage, StagedBuild, Step, Target, Work,
+    Command, Folder, Job, JobConfig, Plan, PlannedJob, Recipe, SelectedDevices, Stage, StagedBuild,
+    Step, Target, Work,
 };
 use harness_suite::{Context, Devices, Expanded, Scope, Script, expand};
 
 use super::planner::SuitePlanner;
 use super::stage::{admit_build, build_lines, nothing_to_build};
 use crate::admission::{Admission, admit, unresolved};
-use crate::placement::Placement;
+use crate::placement::{Placement, equal_groups};
 
-pub(crate) struct TestPlanner<'a> {
-    pub suite: &'a SuitePlanner<'a>,
+pub(crate) struct TestPlanner {
+    pub suite: Arc<SuitePlanner>,
     pub test: Arc<Test>,
-    pub script: &'a Script,
+    pub script: Script,
     pub rules: Vec<Arc<Rule>>,
     pub config: Arc<JobConfig>,
     pub scratch: Folder,
-    pub placements: &'a [Placement],
     pub nowhere: Placement,
 }
 
@@ -34,13 +34,28 @@ struct Candidate<'a> {
 
 type Case = Option<Arc<str>>;
 
-impl<'a> TestPlanner<'a> {
-    pub fn plan_case(&'a self, case: Case, plan: &mut Plan) {
+impl Recipe for TestPlanner {
+    fn plan_case(&self, case: usize) -> Plan {
+        let (mut plan, options) = (Plan::default(), &self.suite.options);
+        let case = self.script.matrix.case(case);
+        if options.filter.admits(&self.test, case.as_deref()) {
+            match options.stage {
+                None => self.plan_whole(case.map(Arc::from), &mut plan),
+                Some(stage) => self.plan_stage(stage, case.map(Arc::from), &mut plan),
+            }
+        }
+        plan
+    }
+}
+
+impl TestPlanner {
+    fn plan_whole(&self, case: Case, plan: &mut Plan) {
         let scratch = self.scratch.of(&self.test, case.as_deref(), "");
-        let placements = if self.placements.is_empty() {
+        let selected = self.suite.placements(self.script.devices);
+        let placements = if selected.is_empty() {
             std::slice::from_ref(&self.nowhere)
         } else {
-            self.placements
+            selected
         };
         let candidates: Result<Vec<_>, _> = placements
             .iter()
@@ -52,42 +67,45 @@ impl<'a> TestPlanner<'a> {
         };
         match self.first_device_line(&candidates) {
             None => self.plan_once(&case, candidates, scratch, plan),
-            Some(_) if self.placements.is_empty() => {
+            Some(_) if selected.is_empty() => {
                 plan.settle(
                     self.slot(&case, &self.nowhere),
                     Judgement::not_run(Verdict::Unsupported, "no device is selected"),
                 );
             }
-            Some(0) => candidates
-                .into_iter()
-                .for_each(|candidate| self.plan_apart(&case, candidate, &scratch, plan)),
+            Some(0) => {
+                for equal in
+                    equal_groups(candidates, |one| one.placement, self.suite.options.spread)
+                {
+                    self.plan_apart(&case, equal, &scratch, plan);
+                }
+            }
             Some(shared) => self.plan_together(&case, candidates, shared, scratch, plan),
         }
     }
 
     /// The build stage is a job of its own. The run stage is the usual one, told what is built.
-    pub fn plan_stage(&'a self, stage: Stage, case: Case, plan: &mut Plan) {
-        let (options, vocabulary) = (self.suite.options, self.suite.vocabulary);
+    fn plan_stage(&self, stage: Stage, case: Case, plan: &mut Plan) {
+        let (options, vocabulary) = (&self.suite.options, &self.suite.vocabulary);
         let of_case = |folder: &Folder| folder.of(&self.test, case.as_deref(), "");
         let scratch = of_case(&self.scratch);
         let mut lines = match self.expand(&case, &self.nowhere, &scratch) {
             Ok(lines) => lines,
             Err(error) => return plan.settle(self.slot(&case, &self.nowhere), unresolved(error)),
         };
-        let rest = lines.split_off(build_lines(self.script, &lines, vocabulary));
+        let rest = lines.split_off(build_lines(&self.script, &lines, vocabulary));
         let staged = (!lines.is_empty()).then(|| StagedBuild {
             stage,
             folder: of_case(&Folder::new(&options.build_folder, &self.test)).path(),
             fingerprint: format!("{}-{}", self.test.digest, self.suite.suite.digest),
             resumes_at: rest.first().map(|line| line.line),
         });
-        let first_job = plan.jobs.len();
         if stage == Stage::Run {
-            self.plan_case(case, plan);
+            self.plan_whole(case, plan);
         } else {
             let scope = self.scope(&case, None);
             let admission = admit_build(
-                self.script,
+                &self.script,
                 &self.rules,
                 scope,
                 vocabulary,
@@ -106,7 +124,7 @@ impl<'a> TestPlanner<'a> {
             };
             self.plan_once(&case, vec![candidate], scratch, plan);
         }
-        for job in &mut plan.jobs[first_job..] {
+        for job in plan.jobs.iter_mut().filter_map(PlannedJob::whole_mut) {
             Arc::make_mut(&mut job.config).staged = staged.clone();
         }
     }
@@ -119,9 +137,9 @@ impl<'a> TestPlanner<'a> {
         }
     }
 
-    fn scope(&self, case: &'a Case, selected: Option<&'a Arc<SelectedDevice>>) -> Scope<'a> {
+    fn scope<'a>(&'a self, case: &'a Case, selected: Option<&'a Arc<SelectedDevice>>) -> Scope<'a> {
         Scope {
-            features: self.suite.features,
+            features: &self.suite.features,
             device: selected.map(|selected| &selected.facts),
             case: case.as_deref(),
         }
@@ -137,14 +155,14 @@ impl<'a> TestPlanner<'a> {
             path: &self.config.source,
             scratch: &scratch.path(),
             substitutions: &self.suite.suite.substitutions,
-            vocabulary: self.suite.vocabulary,
+            vocabulary: &self.suite.vocabulary,
             scope: self.scope(case, placement.devices.first()),
             words: &placement.words,
         };
-        expand(self.script, &context)
+        expand(&self.script, &context)
     }
 
-    fn candidate(
+    fn candidate<'a>(
         &self,
         case: &Case,
         placement: &'a Placement,
@@ -166,7 +184,7 @@ impl<'a> TestPlanner<'a> {
             ))
         } else {
             admit(
-                self.script,
+                &self.script,
                 &self.rules,
                 &scopes,
                 self.suite.options.retry_skipped,
@@ -235,38 +253,51 @@ impl<'a> TestPlanner<'a> {
                 work: script(lines),
                 targets: vec![0],
                 devices,
+                variables: None,
                 is_branch: false,
             };
-            plan.jobs.push(self.job(vec![target], vec![step], scratch));
+            plan.add_job(self.job(vec![target], vec![step], scratch));
         }
     }
 
-    /// With no shared line, each device is a job of its own, with its own `%t`.
+    /// With no shared line, each device is a job of its own, with its own `%t`. Under `--spread`,
+    /// equal devices have one job between them.
     fn plan_apart(
         &self,
         case: &Case,
-        candidate: Candidate,
+        equal: Vec<Candidate>,
         common_scratch: &Folder,
         plan: &mut Plan,
     ) {
-        let placement = candidate.placement;
-        let Some((target, mut lines)) = self.enter(case, candidate, plan) else {
-            return;
-        };
-        let scratch = common_scratch.of(&self.test, case.as_deref(), &target.slot.ids());
+        let (mut targets, mut steps, mut scratch) = (
+            Vec::with_capacity(equal.len()),
+            Vec::with_capacity(equal.len()),
+            None,
+        );
         let digest = common_scratch.digest();
-        if lines.iter().any(|line| line.text.contains(&digest)) {
-            lines = self
-                .expand(case, placement, &scratch)
-                .expect("it expanded with another folder");
+        for candidate in equal {
+            let placement = candidate.placement;
+            let Some((target, mut lines)) = self.enter(case, candidate, plan) else {
+                continue;
+            };
+            let scratch = scratch.get_or_insert_with(|| {
+                common_scratch.of(&self.test, case.as_deref(), &target.slot.ids())
+            });
+            if lines.iter().any(|line| line.text.contains(&digest)) {
+                lines = self
+                    .expand(case, placement, scratch)
+                    .expect("it expanded with another folder");
+            }
+            steps.push(Step::new(
+                script(lines),
+                vec![targets.len()],
+                placement.devices.clone(),
+            ));
+            targets.push(target);
         }
-        let step = Step {
-            work: script(lines),
-            targets: vec![0],
-            devices: placement.devices.clone(),
-            is_branch: false,
-        };
-        plan.jobs.push(self.job(vec![target], vec![step], scratch));
+        if let Some(scratch) = scratch {
+            plan.add_job(self.job(targets, steps, scratch));
+        }
     }
 
     /// The first `shared` lines run once, and the others for each device in turn.
@@ -288,6 +319,7 @@ impl<'a> TestPlanner<'a> {
                 work: own,
                 targets: vec![targets.len()],
                 devices: target.devices.clone(),
+                variables: None,
                 is_branch: true,
             });
             targets.push(target);
@@ -301,10 +333,11 @@ impl<'a> TestPlanner<'a> {
                     work: script(common),
                     targets: all,
                     devices: SelectedDevices::default(),
+                    variables: None,
                     is_branch: false,
                 },
             );
-            plan.jobs.push(self.job(targets, steps, scratch));
+            plan.add_job(self.job(targets, steps, scratch));
         }
     }
 

@@ -139,16 +139,17 @@ impl NativeSuite {
             recover: suite.recover.clone(),
             output_rules: suite.output_rules.clone(),
         };
-        let planner = SuitePlanner {
-            suite,
-            features: &self.features,
-            vocabulary: &self.vocabulary,
-            devices: &self.devices,
-            expectations: &expectations,
-            options: &request.planning,
+        let planner = Arc::new(SuitePlanner {
+            suite: suite.clone(),
+            features: self.features.clone(),
+            vocabulary: self.vocabulary.clone(),
+            devices: self.devices.clone(),
+            expectations,
+            options: request.planning.clone(),
             environment: Arc::new(environment),
+            kept_bytes: Default::default(),
             placements: Default::default(),
-        };
+        });
         let plan_file = |file: &TestFile| {
             let source = file.read();
             let digest = source

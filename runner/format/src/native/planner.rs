@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use harness_judge::Expectations;
 use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test, Verdict};
 use harness_plan::{
-    Dialect, Environment, Filter, Folder, JobConfig, Options, Plan, ProgramFormat, Stage,
+    Dialect, Environment, Filter, Folder, JobConfig, Options, Plan, PlannedJob, ProgramFormat,
+    Recipe, Stage,
 };
 use harness_program::Variables;
 use harness_suite::{Devices, FoundProgram, Scope, Script, Suite, Vocabulary};
@@ -22,30 +24,40 @@ use crate::program::{ProgramPlanner, program_of};
 
 /// Cases are planned in parallel in runs of this many.
 const CASES_AT_ONCE: usize = 1024;
+/// Once a suite's jobs take about this many bytes, the rest are made again when they start. That
+/// costs a few microseconds each, which the quickest checks would feel.
+const KEPT_JOBS_LIMIT: usize = 48 << 20;
+/// What a job takes besides its lines.
+const JOB_BYTES: usize = 500;
 
-pub struct SuitePlanner<'a> {
-    pub suite: &'a Suite,
+pub struct SuitePlanner {
+    pub suite: Arc<Suite>,
     /// Those that hold for the whole run.
-    pub features: &'a BTreeSet<String>,
-    pub vocabulary: &'a Vocabulary,
-    pub devices: &'a [Arc<SelectedDevice>],
-    pub expectations: &'a Expectations,
-    pub options: &'a Options,
+    pub features: BTreeSet<String>,
+    pub vocabulary: Vocabulary,
+    pub devices: Vec<Arc<SelectedDevice>>,
+    pub expectations: Expectations,
+    pub options: Options,
     pub environment: Arc<Environment>,
+    pub kept_bytes: AtomicUsize,
     /// For single devices, pairs and groups; each made when a test first needs it.
     pub placements: [OnceLock<Vec<Placement>>; 3],
 }
 
-impl SuitePlanner<'_> {
+impl SuitePlanner {
     /// The results of one test file.
-    pub fn plan(&self, test: Test, path: &Path, script: Result<Script, Diagnostic>) -> Plan {
+    pub fn plan(
+        self: &Arc<Self>,
+        test: Test,
+        path: &Path,
+        script: Result<Script, Diagnostic>,
+    ) -> Plan {
         let test = Arc::new(test);
         let script = match (script, self.unmet()) {
             (Err(error), _) => return self.settle_whole(test, unresolved(error)),
             (_, Some(unmet)) => return self.settle_whole(test, unmet),
             (Ok(script), None) => script,
         };
-        let placements = self.placements(script.devices);
         let config = Arc::new(JobConfig {
             retries: script.retries,
             exclusive: script.exclusive,
@@ -55,29 +67,24 @@ impl SuitePlanner<'_> {
         if let Some(error) = misspelt_case(&rules, &script) {
             return self.settle_whole(test, unresolved(error));
         }
-        let planner = TestPlanner {
-            suite: self,
+        let cases = script.matrix.size();
+        let recipe: Arc<dyn Recipe> = Arc::new(TestPlanner {
+            suite: self.clone(),
             scratch: Folder::new(&self.options.scratch, &test),
             test,
-            script: &script,
+            script,
             rules,
             config,
-            placements,
             nowhere: Placement::default(),
-        };
-        let cases = script.matrix.size();
+        });
         let some_cases = |first: usize| {
             let mut plan = Plan::default();
-            let names =
-                (first..cases.min(first + CASES_AT_ONCE)).map(|index| script.matrix.case(index));
-            for case in
-                names.filter(|case| self.options.filter.admits(&planner.test, case.as_deref()))
-            {
-                let case = case.map(Arc::from);
-                match self.options.stage {
-                    None => planner.plan_case(case, &mut plan),
-                    Some(stage) => planner.plan_stage(stage, case, &mut plan),
+            for case in first..cases.min(first + CASES_AT_ONCE) {
+                let mut of_case = recipe.plan_case(case);
+                if cases > 1 && !self.options.spread && !self.has_room_for(&of_case) {
+                    of_case.defer(&recipe, case);
                 }
+                plan.append(of_case);
             }
             plan.jobs.shrink_to_fit();
             plan
@@ -113,9 +120,10 @@ impl SuitePlanner<'_> {
             config: self.config(&found.path, None),
             variables: Variables::new(false, &self.suite.environment),
             requires,
-            features: self.features,
-            expectations: self.expectations,
-            options: self.options,
+            features: &self.features,
+            expectations: &self.expectations,
+            options: &self.options,
+            mask: &|placement| harness_inventory::run_environment(&placement.devices),
             spelling: str::to_owned,
         };
         let misspelt = requires.and_then(|condition| {
@@ -150,7 +158,7 @@ impl SuitePlanner<'_> {
     /// The verdict of every test, if the suite's own `requires` does not hold.
     fn unmet(&self) -> Option<Judgement> {
         let scope = Scope {
-            features: self.features,
+            features: &self.features,
             device: None,
             case: None,
         };
@@ -165,9 +173,23 @@ impl SuitePlanner<'_> {
         ))
     }
 
-    fn placements(&self, wanted: Devices) -> &[Placement] {
+    /// Counts the jobs of `plan` towards those that are kept whole.
+    fn has_room_for(&self, plan: &Plan) -> bool {
+        let steps = plan
+            .jobs
+            .iter()
+            .filter_map(PlannedJob::whole)
+            .flat_map(|job| &job.steps);
+        let lines = steps
+            .flat_map(|step| step.commands())
+            .map(|command| command.text.len());
+        let bytes = plan.jobs.len() * JOB_BYTES + lines.sum::<usize>();
+        self.kept_bytes.fetch_add(bytes, Ordering::Relaxed) < KEPT_JOBS_LIMIT
+    }
+
+    pub(super) fn placements(&self, wanted: Devices) -> &[Placement] {
         self.placements[wanted as usize]
-            .get_or_init(|| Placement::all(self.devices, wanted, &self.options.check_options))
+            .get_or_init(|| Placement::all(&self.devices, wanted, &self.options.check_options))
     }
 
     /// For a test with no directive but perhaps its own time limit.

@@ -1,16 +1,15 @@
 //! Test programs that list their own cases. Each is asked for its list once for each device, and
 //! every case is planned as a job of its own.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_inventory::run_environment;
 use harness_judge::Expectations;
-use harness_model::{Judgement, Place, Slot, Test, Verdict, text};
+use harness_model::{Judgement, Place, Test, Verdict, text};
 use harness_plan::{
     Case, Filter, Folder, Group, Job, JobConfig, Options, Plan, Program, ProgramFormat, Step, Work,
 };
@@ -36,6 +35,8 @@ pub(crate) struct ProgramPlanner<'a> {
     pub features: &'a BTreeSet<String>,
     pub expectations: &'a Expectations,
     pub options: &'a Options,
+    /// The variables that narrow it to some devices.
+    pub mask: &'a (dyn Fn(&Placement) -> BTreeMap<String, String> + Sync),
     /// Turns a case's name in the program into the last part of its name in the run.
     pub spelling: fn(&str) -> String,
 }
@@ -108,12 +109,7 @@ impl ProgramPlanner<'_> {
         })
         .admits(&self.test, None)
         {
-            let slot = Slot {
-                test: Arc::new(self.test.clone()),
-                case: None,
-                devices: placement.stamp.clone(),
-            };
-            plan.settle(slot, judgement);
+            plan.settle(placement.slot(&Arc::new(self.test.clone())), judgement);
         }
     }
 
@@ -136,7 +132,7 @@ impl ProgramPlanner<'_> {
             .transpose()?;
         self.admit(&self.test, &scopes)?;
         let program = Program {
-            mask: run_environment(&placement.devices),
+            mask: (self.mask)(placement),
             ..self.program.clone()
         };
         let cases = harness_program::list(&program, &self.variables, self.config.timeout).map_err(
@@ -183,11 +179,7 @@ impl ProgramPlanner<'_> {
             listed,
         ) in found
         {
-            let slot = Slot {
-                test: test.clone(),
-                case: None,
-                devices: placement.stamp.clone(),
-            };
+            let slot = placement.slot(test);
             let admitted = match &listed.disabled {
                 Some(reason) => Err(Judgement::not_run(Verdict::Unsupported, reason)),
                 None => self.admit(test, &placement.scopes(self.features)),
@@ -208,6 +200,7 @@ impl ProgramPlanner<'_> {
                 work: Work::Case(case.into()),
                 targets: vec![targets.len()],
                 devices: placement.devices.clone(),
+                variables: None,
                 is_branch: false,
             });
             targets.push(admission.enter(slot, placement.devices.clone(), plan));

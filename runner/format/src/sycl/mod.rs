@@ -25,8 +25,8 @@ pub(crate) struct SyclSuites<'a> {
     tree: &'a LitTree,
     suites: Vec<usize>,
     is_run_stage: bool,
-    /// The selected devices, by their names in `sycl_devices`.
-    devices: BTreeMap<String, Arc<SelectedDevice>>,
+    /// By their names in `sycl_devices`: the selected devices, one for each stack.
+    devices: BTreeMap<String, Vec<Arc<SelectedDevice>>>,
 }
 
 impl<'a> SyclSuites<'a> {
@@ -54,7 +54,7 @@ impl<'a> SyclSuites<'a> {
             suites: loaded.suites_by_format(true),
             is_run_stage: loaded.is_in_stage(Stage::Run),
             devices: found
-                .filter_map(|(name, selected)| Some((name.clone(), selected?)))
+                .map(|(name, selected)| (name.clone(), selected))
                 .collect(),
         })
     }
@@ -134,10 +134,16 @@ impl SyclSuites<'_> {
         let root = &planner.loaded.suites()[subject.config.suite].exec_root;
         let stale = self.is_run_stage.then(|| stale(root, &test)).flatten();
         let (mut targets, mut scripts, mut most_retries) = (Vec::new(), Vec::new(), 0);
-        for (device, answer) in sycl.devices.iter().zip(answers) {
-            let Some(selected) = self.devices.get(&device.name) else {
-                continue;
-            };
+        let on_devices = sycl
+            .devices
+            .iter()
+            .zip(answers)
+            .flat_map(|(device, answer)| {
+                self.devices[&device.name]
+                    .iter()
+                    .map(move |selected| (device, answer, selected))
+            });
+        for (device, answer, selected) in on_devices {
             let slot = Slot {
                 test: test.clone(),
                 case: None,
@@ -192,9 +198,9 @@ impl SyclSuites<'_> {
             let device_of = |&target: &usize| targets[target].devices[0].clone();
             let steps = steps(&scripts)
                 .into_iter()
-                .map(|step| step.on(device_of))
+                .flat_map(|step| step.on(device_of))
                 .collect();
-            plan.jobs.push(Job {
+            plan.add_job(Job {
                 config: planner.job_config(subject, most_retries),
                 scratch: Folder::new(&planner.options.scratch, &test),
                 targets,

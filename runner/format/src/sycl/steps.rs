@@ -3,6 +3,7 @@
 //! Devices whose other lines are equal share them, and their device lines run in the script's
 //! order, as in lit. Devices with different builds take turns, since they use the same files.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
@@ -26,14 +27,26 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub fn on(self, device_of: impl Fn(&usize) -> Arc<SelectedDevice>) -> Step {
-        let leasing = self.targets.iter().filter(|_| self.uses_devices);
-        Step {
-            devices: leasing.map(device_of).collect(),
-            work: Work::Script(self.commands),
-            targets: self.targets,
-            is_branch: false,
+    /// Device lines run once in each stack, though their text is the same.
+    pub fn on(self, device_of: impl Fn(&usize) -> Arc<SelectedDevice>) -> Vec<Step> {
+        if !self.uses_devices {
+            return vec![Step::new(
+                Work::Script(self.commands),
+                self.targets,
+                Default::default(),
+            )];
         }
+        let in_stack = |(variables, targets): (BTreeMap<_, _>, Vec<usize>)| {
+            let devices = targets.iter().map(&device_of).collect();
+            Step {
+                variables: (!variables.is_empty()).then(|| variables.into()),
+                ..Step::new(Work::Script(self.commands.clone()), targets, devices)
+            }
+        };
+        let stacks = gather(self.targets.iter().copied(), |target| {
+            device_of(target).stack.env.clone()
+        });
+        stacks.into_iter().map(in_stack).collect()
     }
 }
 

@@ -78,7 +78,7 @@ class Description:
         if test.file_path:
             special["file"] = str(test.file_path)
         if getattr(test, "gtest_json_file", None) and self.request["list_cases"]:
-            special["cases"] = googletest.cases(test, self.lit_config)
+            special.update(googletest.describe(test, self.lit_config))
         if self.request["list_cases"] and sycl.is_split_by_device(config):
             special.update(sycl.ask(test, self.lit_config))
             self.show_progress()

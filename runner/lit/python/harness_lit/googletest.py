@@ -1,4 +1,4 @@
-"""The cases in each of lit's GoogleTest shards.
+"""The programs and cases behind lit's GoogleTest shards.
 
 How lit shards a program depends on the number of processors, so a shard is no lasting name for a
 result. Its cases are.
@@ -9,17 +9,28 @@ from __future__ import annotations
 import subprocess
 from typing import Any
 
+import lit.formats
+
+seen: set[tuple[int, str]] = set()
 listed: dict[str, list[str]] = {}
 
 
-def cases(shard: Any, lit_config: Any) -> list[str]:
-    """Their names in the suite, as lit reports them after a run."""
+def describe(shard: Any, lit_config: Any) -> dict[str, Any]:
+    """The program, for the runner to run; or the shard's cases, if the format has its own way."""
+    is_whole = not getattr(lit_config, "gtest_sharding", True)
+    parts = shard.path_in_suite if is_whole else shard.path_in_suite[:-2]
+    name = "/".join(part for part in parts if part)
+    test_format = shard.config.test_format
+    if type(test_format).execute is lit.formats.GoogleTest.execute:
+        key = (id(shard.suite), name)
+        is_first = key not in seen
+        seen.add(key)
+        command = [str(word) for word in test_format.prepareCmd([shard.file_path])]
+        return {"googletest": {"name": name, "command": command, "is_first_shard": is_first}}
     if shard.file_path not in listed:
         listed[shard.file_path] = list_cases(shard)
-    is_whole = not getattr(lit_config, "gtest_sharding", True)
     index, count = (0, 1) if is_whole else map(int, shard.path_in_suite[-2:])
-    program = "/".join(shard.path_in_suite[:-2])
-    return [f"{program}/{case}" for case in listed[shard.file_path][index::count]]
+    return {"cases": [f"{name}/{case}" for case in listed[shard.file_path][index::count]]}
 
 
 def list_cases(shard: Any) -> list[str]:

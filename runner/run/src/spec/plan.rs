@@ -78,6 +78,9 @@ pub struct TestSpec {
     #[arg(long, value_name = "DIR", requires = "stage", hide_short_help = true)]
     #[serde(with = "stored")]
     pub build_dir: Option<PathBuf>,
+    /// Run each test once, on any free one of several equal devices
+    #[arg(long, hide_short_help = true)]
+    pub spread: bool,
     /// Only part K of N
     #[arg(long, value_name = "K/N", hide_short_help = true)]
     pub shard: Option<Shard>,
@@ -138,7 +141,7 @@ impl PlanSpec {
                 timeout: tests.timeout,
                 build_timeout: tests.build_timeout,
                 retry_skipped: tests.retry_skipped,
-                spread: false,
+                spread: tests.spread,
                 check_options: self.devices.check_options(),
                 stage: tests.stage,
                 build_folder: tests.build_folder().to_owned(),

@@ -30,6 +30,8 @@ pub(super) struct State {
     has_begun: bool,
     /// The whole environment.
     variables: BTreeMap<String, String>,
+    /// The values that the last step's mask replaced.
+    masked: Vec<(String, Option<String>)>,
     folders: Vec<PathBuf>,
     umask: Option<u32>,
     /// By the name of the resource, as lit's launcher wants them.
@@ -66,9 +68,25 @@ impl Shell<'_> {
     }
 
     fn begin(&mut self, test: &LitDialect) -> Result<(), Halt> {
-        if std::mem::replace(&mut self.state.lit.has_begun, true) {
-            return Ok(());
+        if !std::mem::replace(&mut self.state.lit.has_begun, true) {
+            self.begin_test(test)?;
         }
+        let State {
+            variables, masked, ..
+        } = &mut self.state.lit;
+        for (name, value) in masked.drain(..) {
+            match value {
+                Some(value) => variables.insert(name, value),
+                None => variables.remove(&name),
+            };
+        }
+        for (name, value) in self.mask.into_iter().flatten() {
+            masked.push((name.clone(), variables.insert(name.clone(), value.clone())));
+        }
+        Ok(())
+    }
+
+    fn begin_test(&mut self, test: &LitDialect) -> Result<(), Halt> {
         let output = test.base.parent().unwrap_or(&test.base);
         if !output.is_dir() {
             fs::create_dir_all(output)
