@@ -183,9 +183,14 @@ fn blame_order(ran: &mut Ran, config: &JobConfig, together: &[&Case]) {
 fn start(services: &Services, cases: &[Selected]) -> Result<Process, Box<Ran>> {
     let (config, first) = cases[0];
     let only_cases: Vec<_> = cases.iter().map(|(_, case)| *case).collect();
-    let started = services
-        .program_variables(config)
-        .and_then(|variables| Process::start(&only_cases, &variables, services.folder()));
+    let started = services.program_variables(config).and_then(|variables| {
+        Process::start(
+            &only_cases,
+            &variables,
+            config.environment.output_rules.clone(),
+            services.folder(),
+        )
+    });
     started.map_err(|error| {
         let cause = format!("cannot start {}: {error}", first.program.command[0]);
         Ran::of(Attempt::new(Outcome::CouldNotRun, cause), None).into()

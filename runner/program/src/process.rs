@@ -6,11 +6,13 @@ use std::io::{self, ErrorKind, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use harness_model::{Attempt, text};
 use harness_plan::{Case, Program};
-use harness_process::{Child, Cut, Family, Status};
+use harness_process::{Child, Cut, Family, Status, clock};
+use harness_suite::OutputRules;
 use tempfile::TempDir;
 
 use crate::formats::{Reader, format};
@@ -79,11 +81,17 @@ pub struct Process {
 
 impl Process {
     /// Starts `cases`, which are all of one program. Its files go to a new folder in `scratch`.
-    pub fn start(cases: &[&Case], variables: &Variables, scratch: &Path) -> io::Result<Self> {
+    pub fn start(
+        cases: &[&Case],
+        variables: &Variables,
+        rules: Arc<OutputRules>,
+        scratch: &Path,
+    ) -> io::Result<Self> {
         let (program, files) = (&cases[0].program, TempDir::new_in(scratch)?);
         let mut command = command(program, variables);
         let mut reader = format(program).select(cases, files.path(), &mut command)?;
-        let mut transcript = Transcript::new(cases.iter().map(|case| case.name.clone()).collect());
+        let mut transcript =
+            Transcript::new(cases.iter().map(|case| case.name.clone()).collect(), rules);
         reader.start(&mut transcript);
         let (output, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&output, true)?;
@@ -122,8 +130,8 @@ impl Process {
         let step = self.transcript.last_step;
         self.read();
         // A program that never stops printing must reach its limit too.
-        let is_late =
-            limit.is_some_and(|limit| step == self.transcript.last_step && step.elapsed() >= limit);
+        let is_late = limit
+            .is_some_and(|limit| step == self.transcript.last_step && clock::now() - step >= limit);
         match waited {
             Ok(Some(status)) => self.end(Ok(status)),
             Err(Cut::Stopped) => return false,

@@ -5,10 +5,12 @@
 //! not, and whatever goes wrong in between has a case to belong to.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use harness_model::{Attempt, Ending, Outcome};
-use harness_process::{Clipped, Status};
+use harness_process::{Clipped, Status, clock};
+use harness_suite::{Matches, OutputRules};
 
 /// How much is kept of one case's output.
 const OUTPUT_LIMIT: usize = 64 << 10;
@@ -68,6 +70,9 @@ pub(crate) struct Transcript {
     open: Option<Open>,
     /// Since the last case was closed.
     text: Clipped,
+    rules: Arc<OutputRules>,
+    /// What those have found since the last case was closed.
+    matches: Matches,
     events: VecDeque<Event>,
     /// How many cases have failed or been skipped, selected or not.
     pub failures: usize,
@@ -81,18 +86,20 @@ pub(crate) struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(names: Vec<String>) -> Self {
+    pub fn new(names: Vec<String>, rules: Arc<OutputRules>) -> Self {
         Self {
             waiting: names.iter().cloned().zip(0..).collect(),
             names,
             open: None,
             text: Clipped::new(OUTPUT_LIMIT),
+            rules,
+            matches: Matches::default(),
             events: VecDeque::new(),
             failures: 0,
             skips: 0,
             begun: 0,
             is_finished: false,
-            last_step: Instant::now(),
+            last_step: clock::now(),
         }
     }
 
@@ -123,6 +130,7 @@ impl Transcript {
     }
 
     pub fn print(&mut self, line: &str) {
+        self.rules.scan(line.as_bytes(), &mut self.matches);
         self.text.push(line.as_bytes());
         self.text.push(b"\n");
     }
@@ -158,7 +166,7 @@ impl Transcript {
             .is_none_or(|expected| expected.position != position);
         self.events
             .extend(position.filter(|_| is_news).map(Event::Began));
-        self.last_step = Instant::now();
+        self.last_step = clock::now();
         let began = expected.map_or(self.last_step, |expected| expected.began);
         self.open = Some(Open {
             name,
@@ -173,7 +181,7 @@ impl Transcript {
     pub fn report(&mut self, report: Report) {
         if let Some(open) = &mut self.open {
             if open.report.is_none() {
-                self.last_step = Instant::now();
+                self.last_step = clock::now();
             }
             open.report = Some(report);
         }
@@ -206,8 +214,12 @@ impl Transcript {
         };
         self.failures += usize::from(outcome.is_failure());
         self.skips += usize::from(outcome == Outcome::NotRun);
+        let overruled = self
+            .rules
+            .overrule(&ending, &std::mem::take(&mut self.matches));
+        let (outcome, ending) = overruled.unwrap_or((outcome, ending));
         let attempt = Box::new(Attempt {
-            seconds: began.elapsed().as_micros() as f64 / 1e6,
+            seconds: (clock::now() - began).as_micros() as f64 / 1e6,
             // The words of a skip are its reason, whatever else it printed.
             stdout: if outcome == Outcome::NotRun {
                 String::new()
@@ -232,6 +244,16 @@ impl Transcript {
         ended: Result<Status, Duration>,
         is_usual: impl Fn(i32, &Self) -> bool,
     ) -> Option<Attempt> {
+        let skip_status = self
+            .rules
+            .skip_status
+            .filter(|&code| ended == Ok(Status::Exit(code)));
+        if let Some(code) = skip_status.filter(|_| self.open.is_none()) {
+            self.report_the_rest(&Report::skipped(&format!(
+                "the program skipped, with exit status {code}"
+            )));
+            self.is_finished = true;
+        }
         let reported = self
             .open
             .as_ref()
@@ -245,7 +267,7 @@ impl Transcript {
             Ok(Status::Exit(code))
                 if reported.is_some()
                     && self.is_finished
-                    && (code == 0 || is_usual(code, self)) =>
+                    && (code == 0 || skip_status.is_some() || is_usual(code, self)) =>
             {
                 self.close(None);
                 return None;

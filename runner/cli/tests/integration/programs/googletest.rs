@@ -156,3 +156,18 @@ fn rules_repeats_shards_and_resuming_see_a_case_as_any_test() {
         .exits(0)
         .says("g/Good.Passes  host:0");
 }
+
+#[test]
+fn a_validators_complaint_fails_only_the_case_that_caused_it() {
+    let Some(project) = suite("fail-output = 'Invalid read'\nskip-output = 'no end of line'")
+    else {
+        return;
+    };
+    project
+        .harness(&format!("{ONE} --filter 'Passes|Prints|Complains'"))
+        .exits(1);
+    assert_eq!(
+        verdicts(&project),
+        "g/Good.Complains: FAIL\ng/Good.Passes: UNSUPPORTED\ng/Good.PrintsAFailure: PASS\n"
+    );
+}
