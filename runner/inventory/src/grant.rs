@@ -9,13 +9,14 @@ use std::cell::LazyCell;
 use harness_model::{Api, Device, DeviceType, Stack};
 
 use crate::probe::Prober;
+use crate::ze_mask;
 
 /// How many GPUs the masks of this back end allow, if it has any.
 fn masked(backend: &str, stack: &Stack) -> Option<usize> {
     let names: &[&str] = match backend {
         "cuda" => &["CUDA_VISIBLE_DEVICES"],
         "hip" => &["ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"],
-        "level_zero" => &["ZE_AFFINITY_MASK"],
+        "level_zero" => return ze_mask::devices(|name| stack.variable(name)).map(|all| all.len()),
         _ => &[],
     };
     let mut values = names.iter().filter_map(|name| stack.variable(name));

@@ -15,6 +15,7 @@ pub mod readers;
 mod selector;
 mod stacks;
 mod system;
+mod ze_mask;
 
 pub use address::{locate, narrow};
 pub use drivers::drivers;

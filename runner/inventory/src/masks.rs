@@ -9,6 +9,7 @@ use std::sync::Arc;
 use harness_model::{Api, Device, SelectedDevice};
 
 use crate::lister::SELECTOR;
+use crate::ze_mask;
 
 /// The variables for a device and its peers, which share a stack and a back end.
 pub fn run_environment(devices: &[Arc<SelectedDevice>]) -> BTreeMap<String, String> {
@@ -67,8 +68,10 @@ fn mask(
         "hip" if allowed.is_empty() => allowed = entries("CUDA_VISIBLE_DEVICES"),
         // To CUDA, an empty mask allows nothing.
         "cuda" if allowed.is_empty() && outer(name).is_some() => allowed.push("-1".to_owned()),
-        // Level Zero ignores the order of its list.
-        "level_zero" => allowed.sort_by_key(|entry| entry.parse::<harness_model::Version>().ok()),
+        "level_zero" => match ze_mask::devices(&outer) {
+            Some(shown) if shown.is_empty() => allowed = vec!["-1".to_owned()],
+            shown => allowed = shown.unwrap_or_default(),
+        },
         _ => {}
     }
     let entry = |device: &&Device| {

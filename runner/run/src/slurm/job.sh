@@ -17,6 +17,10 @@ if [ -n "$granted" ] && [ "$granted" != NoDevFiles ]; then
     HIP_VISIBLE_DEVICES=$(seq -s, 0 $(($(count "$ROCR_VISIBLE_DEVICES") - 1)))
     export HIP_VISIBLE_DEVICES GPU_DEVICE_ORDINAL="$HIP_VISIBLE_DEVICES"
   fi
+  if [ -n "${ZE_AFFINITY_MASK:-}" ]; then
+    # Slurm numbers whole cards, by bus. To a driver in flat mode, 1 is the first card's second tile.
+    export ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE ZE_ENABLE_PCI_ID_DEVICE_ORDER=1
+  fi
 elif ! has_no_gpu_resource; then
   set -- "$@" --granted-gpus 0
   export CUDA_VISIBLE_DEVICES=-1 HIP_VISIBLE_DEVICES=-1 ROCR_VISIBLE_DEVICES=-1 ZE_AFFINITY_MASK=-1
