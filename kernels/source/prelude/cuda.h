@@ -19,6 +19,7 @@
     return (T)HARNESS_SCOPED(atomicCAS, (Bits *)p, (Bits)expected, (Bits)v);     \
   }                                                                              \
   HARNESS_COMPARE_EXCHANGE(T)
+#define harness_load(p, scope) harness_or(p, 0, scope)
 HARNESS_ATOMICS(int, uint, int)
 HARNESS_ATOMICS(uint, uint, uint)
 HARNESS_ATOMICS(long, unsigned long long, long long)

@@ -16,7 +16,7 @@
 #define mem_fence(flags) __threadfence()
 
 // The prelude of each API defines the functions that these name.
-#define atomic_load_explicit(p, order, scope) harness_or(p, 0, scope)
+#define atomic_load_explicit(p, order, scope) harness_load(p, scope)
 #define atomic_store_explicit(p, v, order, scope) ((void)harness_exchange(p, v, scope))
 #define atomic_exchange_explicit(p, v, order, scope) harness_exchange(p, v, scope)
 #define atomic_fetch_add_explicit(p, v, order, scope) harness_add(p, v, scope)

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use harness_kernels::Api;
+use harness_kernels::backend::hip::library::installed_in;
 use harness_model::text;
 
 use super::child::{Answer, Ask, Env, NO_DEVICE, Question};
@@ -191,7 +192,8 @@ impl Walk<'_> {
     fn agents(&self, loaded: &[PathBuf]) -> Answer {
         let mut candidates = Vec::from_iter(file_of(HSA, loaded).map(Path::to_owned));
         candidates.push(format!("{HSA}.so.1").into());
-        candidates.push(self.system.path(&format!("/opt/rocm/lib/{HSA}.so.1")));
+        let folders = installed_in(&self.system.path("/opt")).into_iter();
+        candidates.extend(folders.map(|folder| folder.join(format!("{HSA}.so.1"))));
         (self.ask)(&Question::Agents(candidates), &self.env)
     }
 

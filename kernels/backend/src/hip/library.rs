@@ -1,7 +1,7 @@
 //! Finds and loads the runtime and its compiler, of whichever ROCm the caller's environment selects.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::raw;
 use crate::ffi::{Library, output};
@@ -28,8 +28,30 @@ pub fn candidates() -> Vec<PathBuf> {
     chosen
         .flat_map(files_in)
         .chain(names.clone())
-        .chain(files_in("/opt/rocm/lib".into()))
+        .chain(
+            installed_in(Path::new("/opt"))
+                .into_iter()
+                .flat_map(files_in),
+        )
         .collect()
+}
+
+/// The library folders of the ROCm releases under `parent`: `rocm/lib`, and then those of
+/// `rocm-6.3.3` and its like, the newest first. Packages that install side by side may leave no `rocm`.
+pub fn installed_in(parent: &Path) -> Vec<PathBuf> {
+    let entries = parent.read_dir().into_iter().flatten().flatten();
+    let mut releases: Vec<(Vec<u32>, _)> = entries
+        .filter_map(|entry| {
+            let name = entry.file_name().into_string().ok()?;
+            let numbers = name.strip_prefix("rocm-")?.split(['.', '-']);
+            let version = numbers.map_while(|number| number.parse().ok()).collect();
+            Some((version, entry.path()))
+        })
+        .collect();
+    releases.sort();
+    let newest_first = releases.into_iter().rev().map(|(_, folder)| folder);
+    let folders = std::iter::once(parent.join("rocm")).chain(newest_first);
+    folders.map(|folder| folder.join("lib")).collect()
 }
 
 /// A loaded runtime.
@@ -88,5 +110,21 @@ impl Runtime {
         let library = Library::open(&[beside]).unwrap_or(self.library);
         // SAFETY: the library's functions are those of its header.
         unsafe { raw::rtc::Table::load(|name| library.symbol(name)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_default_rocm_comes_first_and_then_the_newest() {
+        let opt = tempfile::tempdir().unwrap();
+        for name in ["rocm-6.2.4", "rocm-6.10.0", "rocm-5.7.1-98", "intel"] {
+            std::fs::create_dir(opt.path().join(name)).unwrap();
+        }
+        let wanted = ["rocm", "rocm-6.10.0", "rocm-6.2.4", "rocm-5.7.1-98"];
+        assert_eq!(
+            super::installed_in(opt.path()),
+            wanted.map(|name| opt.path().join(name).join("lib"))
+        );
     }
 }

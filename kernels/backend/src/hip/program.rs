@@ -1,5 +1,6 @@
 //! Builds, loads and launches HIP kernels.
 
+use std::cell::OnceCell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
@@ -28,6 +29,11 @@ pub fn build(hip: &Hip, context: &Context, device: usize, source: &Source) -> Re
     if !matches!(source, Source::Bundled(_)) {
         can_build(hip, source.language())?;
     }
+    let native: Native = (load(hip, device, source)?, AcrossPcie::of(source));
+    Ok(Program::new(context, device, source, native))
+}
+
+fn load(hip: &Hip, device: usize, source: &Source) -> Result<Module> {
     let (_, target) = device::name_and_target(hip, device)?;
     let text = source.text_for(Dialect::Hip).unwrap_or_default();
     let rocm = (&hip.runtime.path, std::env::var_os("LD_LIBRARY_PATH"));
@@ -39,11 +45,10 @@ pub fn build(hip: &Hip, context: &Context, device: usize, source: &Source) -> Re
     let module = hip.own(device, Table::hipModuleUnload, |api, out| unsafe {
         api.hipModuleLoadData(out, code.as_ptr().cast())
     })?;
-    let module = Module {
+    Ok(Module {
         module,
         _code: code,
-    };
-    Ok(Program::new(context, device, source, module))
+    })
 }
 
 struct Module {
@@ -52,22 +57,74 @@ struct Module {
     _code: Vec<u8>,
 }
 
+impl Module {
+    fn function(&self, name: &str) -> Result<*mut c_void> {
+        let (module, name) = (&self.module, c_string(name)?);
+        // SAFETY: the module is alive, and a kernel holds on to its program.
+        output(null_mut(), |out| unsafe {
+            module
+                .api()?
+                .hipModuleGetFunction(out, module.handle, name.as_ptr())
+        })
+    }
+}
+
+type Native = (Module, Option<AcrossPcie>);
+
+/// A second build of portable source, for launches that use host or shared memory. An atomic `and`,
+/// `or`, `xor`, `min` or `max` may do nothing there, so this build has loops of compare-exchange.
+struct AcrossPcie {
+    text: String,
+    options: Vec<String>,
+    module: OnceCell<Result<Module>>,
+}
+
+impl AcrossPcie {
+    /// `None` if the source names none of those atomics.
+    fn of(source: &Source) -> Option<Self> {
+        let text = source.portable_text()?;
+        let names = |operation| text.contains(operation);
+        let operations = ["_and", "_or", "_xor", "_min", "_max"];
+        let needed = names("atom") && operations.into_iter().any(names);
+        needed.then(|| Self {
+            text: source.text_for(Dialect::Hip).unwrap_or_default(),
+            options: [source.options(), &["-DHARNESS_ACROSS_PCIE=1".into()]].concat(),
+            module: OnceCell::new(),
+        })
+    }
+
+    fn function(&self, hip: &Hip, kernel: &Kernel) -> Result<*mut c_void> {
+        let source = Source::Text {
+            language: Language::Hip,
+            name: "prelude",
+            text: &self.text,
+            options: &self.options,
+        };
+        let build = || load(hip, kernel.program().device(), &source);
+        let module = self.module.get_or_init(build).as_ref();
+        module.map_err(Error::clone)?.function(kernel.name())
+    }
+}
+
 struct Function(*mut c_void);
 
 pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {
-    let (module, c_name) = (&program.native::<Module>().module, c_string(name)?);
-    // SAFETY: the module is alive, and the kernel holds on to it.
-    let function = output(null_mut(), |out| unsafe {
-        module
-            .api()?
-            .hipModuleGetFunction(out, module.handle, c_name.as_ptr())
-    })?;
+    let function = program.native::<Native>().0.function(name)?;
     Ok(Kernel::new(program, name, None, Function(function)))
+}
+
+/// The kernel's function in the build that suits the launch's memory.
+fn function_for(hip: &Hip, launch: &Launch) -> Result<*mut c_void> {
+    let is_far = |arg: &Arg| matches!(arg, Arg::Memory(memory) if memory.kind().host_can_address());
+    match &launch.kernel.program().native::<Native>().1 {
+        Some(second) if launch.args.iter().any(is_far) => second.function(hip, &launch.kernel),
+        _ => Ok(launch.kernel.native::<Function>().0),
+    }
 }
 
 /// A portable kernel takes its window as a hidden first argument.
 pub fn launch(hip: &Hip, stream: &Owned, launch: &Launch) -> Result<()> {
-    let (api, function) = (stream.api()?, launch.kernel.native::<Function>().0);
+    let (function, api) = (function_for(hip, launch)?, stream.api()?);
     let mut values: Vec<_> = launch.args.iter().map(Arg::bytes).collect();
     for mut piece in GridLimits::of(hip, stream.device)?.pieces(launch)? {
         let ([x, y, z], [width, height, depth]) = piece.narrow()?;

@@ -54,13 +54,18 @@ pub fn build(
             compile_once(&text, settings, || compiler::compile(source, device_id))?.into()
         }
     };
+    // Without the first, offsets into an allocation may be cut to 32 bits. The user's options were
+    // for the front end so far, and those such as `-cl-opt-disable` bear on code generation too.
+    let flags = c_string(format!(
+        "-ze-opt-greater-than-4GB-buffer-required {}",
+        source.options().join(" ")
+    ))?;
     let description = structure!(
         ze_module_desc_t: ZE_STRUCTURE_TYPE_MODULE_DESC,
         format: raw::ZE_MODULE_FORMAT_IL_SPIRV,
         inputSize: code.len(),
         pInputModule: code.as_ptr(),
-        // Without this, offsets into an allocation may be cut to 32 bits.
-        pBuildFlags: c"-ze-opt-greater-than-4GB-buffer-required".as_ptr(),
+        pBuildFlags: flags.as_ptr(),
     );
     let mut log = null_mut();
     // SAFETY: the device is the context's, and the description points at live bytes.
