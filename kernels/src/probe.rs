@@ -60,7 +60,7 @@ pub fn probe(api: Api, plant: &[String], skip: &[(usize, String)], emit: &mut dy
         }
     }
     for device in identified {
-        interview(&*backend, device, &mut |query, answer| {
+        interview(api, &*backend, device, &mut |query, answer| {
             let query = query.to_owned();
             if !skip.contains(&(device, query.clone())) {
                 emit(Finding::Asking {
@@ -103,7 +103,7 @@ fn describe(api: Api, identity: Identity) -> Device {
 /// Takes the name of a query, and the means to answer it.
 type Ask<'a> = dyn FnMut(&str, &dyn Fn() -> Result<Value>) + 'a;
 
-fn interview(backend: &dyn Backend, device: usize, ask: &mut Ask) {
+fn interview(api: Api, backend: &dyn Backend, device: usize, ask: &mut Ask) {
     for &aspect in Aspect::ALL {
         ask(aspect.name(), &|| {
             backend.aspect(device, aspect).map(Value::Aspect)
@@ -115,6 +115,16 @@ fn interview(backend: &dyn Backend, device: usize, ask: &mut Ask) {
     ask("sub_group_sizes", &|| {
         backend.sub_group_sizes(device).map(Value::SubGroupSizes)
     });
+    // Intel's driver finds the answer by copying between the cards, and a probe holds no lease on them.
+    if api != Api::LevelZero {
+        ask("peers", &|| {
+            let mut peers = Vec::new();
+            for peer in (0..backend.device_count()).filter(|&peer| peer != device) {
+                peers.extend(backend.peering(device, peer)?.access.then_some(peer));
+            }
+            Ok(Value::Peers(peers))
+        });
+    }
     for kind in [MemoryKind::Device, MemoryKind::Host, MemoryKind::Shared] {
         ask(&format!("atomic_scopes_{kind}"), &|| {
             let widest = backend.atomic_scope(device, kind)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use harness_inventory::run_environment;
-use harness_model::{Device, SelectedDevice, Slot, Test, text};
+use harness_model::{Device, DeviceFacts, SelectedDevice, Slot, Test, text};
 use harness_plan::{SelectedDevices, are_equal};
 use harness_suite::{DeviceWords, Devices, Scope};
 
@@ -13,6 +13,8 @@ pub struct Placement {
     pub devices: SelectedDevices,
     /// The same devices as a result names them.
     pub stamp: Arc<[Arc<Device>]>,
+    /// What conditions see of each.
+    pub facts: Vec<DeviceFacts>,
     pub words: DeviceWords,
 }
 
@@ -36,12 +38,13 @@ impl Placement {
             device: ids[0].clone(),
             peer: ids[1..].join(","),
         };
-        let stamp = devices
+        let stamp: Arc<[_]> = devices
             .iter()
             .map(|selected| selected.device.clone())
             .collect();
         Self {
             devices: devices.into(),
+            facts: DeviceFacts::of_each(&stamp),
             stamp,
             words,
         }
@@ -58,7 +61,7 @@ impl Placement {
 
     /// One for each of its devices, or one with no device.
     pub(crate) fn scopes<'a>(&'a self, features: &'a BTreeSet<String>) -> Vec<Scope<'a>> {
-        let devices = self.devices.iter().map(|selected| Some(&selected.facts));
+        let devices = self.facts.iter().map(Some);
         let devices = devices.chain(self.devices.is_empty().then_some(None));
         devices
             .map(|device| Scope {

@@ -236,6 +236,7 @@ impl DriverReport {
                     scopes,
                 );
             }
+            Value::Peers(peers) => device.peers = Some(peers.into_iter().collect()),
             Value::Limit(limit) => device.limits.extend(limit.map(|limit| (query, limit))),
             Value::Error(error) => {
                 self.warnings.push((
@@ -304,6 +305,10 @@ impl Probed {
                     index: self.devices.len() - first,
                     ..device.id
                 };
+                // A driver's devices keep their order, after those of the drivers before it.
+                let renumber = |peer: usize| (peer + device.id.index).checked_sub(address.index);
+                let peers = device.peers.take();
+                device.peers = peers.map(|peers| peers.into_iter().filter_map(renumber).collect());
                 let warnings = report
                     .warnings
                     .iter()

@@ -153,6 +153,9 @@ pub struct Device {
     pub atomic_scopes: BTreeMap<String, Vec<String>>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub limits: BTreeMap<String, u64>,
+    /// The indices of the back end's other devices whose memory this one can use. `None` is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peers: Option<BTreeSet<usize>>,
     /// Features besides those that follow from the other fields.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub features: BTreeSet<String>,
@@ -178,6 +181,7 @@ impl Device {
             sub_group_sizes: Vec::new(),
             atomic_scopes: BTreeMap::new(),
             limits: BTreeMap::new(),
+            peers: None,
             features: BTreeSet::new(),
         }
     }

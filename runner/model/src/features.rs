@@ -1,8 +1,13 @@
 //! The features that follow from a device's description.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::{Device, DeviceType, Doubt, Truth, Versions};
+
+/// Holds for a device that can use the memory of its partners in a test or, if it has none, of any
+/// other device.
+pub const PEER_ACCESS: &str = "peer-access";
 
 /// A device's features and versions, worked out once for the many conditions that ask.
 #[derive(Clone, Debug)]
@@ -15,6 +20,7 @@ pub struct DeviceFacts {
     implied: BTreeSet<String>,
     /// The beginnings of the features that nobody reported, such as `arch-gfx`.
     unreported: Vec<&'static str>,
+    peer_access: Option<bool>,
 }
 
 /// How architectures are named, with the type and the vendor of the devices that have them.
@@ -69,12 +75,31 @@ impl DeviceFacts {
             versions: device.versions(),
             unknown_aspects: device.unknown_aspects.clone(),
             aspects_are_listed: device.aspects.is_some() && !device.unknown_aspects.contains("*"),
+            peer_access: device.peers.as_ref().map(|peers| !peers.is_empty()),
         }
+    }
+
+    /// The facts of each of the devices that a test uses together.
+    pub fn of_each(devices: &[Arc<Device>]) -> Vec<Self> {
+        let of = |device: &Arc<Device>| {
+            let mut facts = Self::of(device);
+            if let (Some(peers), [_, _, ..]) = (&device.peers, devices) {
+                let mut others = devices.iter().filter(|other| other.id != device.id);
+                facts.peer_access = Some(others.all(|other| peers.contains(&other.id.index)));
+            }
+            facts
+        };
+        devices.iter().map(of).collect()
     }
 
     pub fn has(&self, feature: &str) -> Truth {
         if self.features.contains(feature) || self.implied.contains(feature) {
             return Truth::True;
+        }
+        if feature == PEER_ACCESS {
+            return self
+                .peer_access
+                .map_or(Truth::Unknown(Doubt::Peers), Truth::from);
         }
         let unknown = match feature.strip_prefix("aspect-") {
             Some(kind @ ("cpu" | "gpu" | "accelerator")) => return self.has(kind),
@@ -167,6 +192,32 @@ fn vendor_word(vendor: &str) -> String {
 mod tests {
     use super::*;
     use crate::DeviceType;
+
+    #[test]
+    fn peer_access_is_that_of_the_pair_and_unknown_without_a_probe() {
+        let card = |index, peers: Option<&[usize]>| {
+            let id = format!("hip:{index}").parse().unwrap();
+            let peers = peers.map(|peers| peers.iter().copied().collect());
+            Arc::new(Device {
+                peers,
+                ..Device::new(id, DeviceType::Gpu)
+            })
+        };
+        let access = |devices: &[Arc<Device>]| {
+            let facts = DeviceFacts::of_each(devices);
+            Vec::from_iter(facts.iter().map(|facts| facts.has(PEER_ACCESS)))
+        };
+        let first = || card(0, Some(&[1]));
+        assert_eq!(access(&[first()]), [Truth::True]);
+        assert_eq!(
+            access(&[first(), card(1, Some(&[]))]),
+            [Truth::True, Truth::False]
+        );
+        assert_eq!(
+            access(&[first(), card(2, None)]),
+            [Truth::False, Truth::Unknown(Doubt::Peers)]
+        );
+    }
 
     #[test]
     fn an_aspect_is_unknown_until_the_device_answers() {

@@ -22,7 +22,7 @@ pub use attempt::{Attempt, Build, CacheUse, Ending, Metric, Metrics, Output};
 pub use check_line::CheckLine;
 pub use device::{Device, DeviceId, DeviceType, assign_keys, uuid_text};
 pub use diagnostic::{Diagnostic, Place, nearest};
-pub use features::{DeviceFacts, feature_word};
+pub use features::{DeviceFacts, PEER_ACCESS, feature_word};
 pub use identity::pair_devices;
 pub use lit_result::{LitCode, LitResult};
 pub use reply::{Answer, CheckCall, REPLIES, Reply, Verb, WORKER, WorkerMessage};

@@ -53,6 +53,8 @@ pub enum Value {
     SubGroupSizes(Vec<u64>),
     /// The query is `atomic_scopes_KIND`, for device, host and shared memory.
     AtomicScopes(Vec<String>),
+    /// The query is `peers`: the devices whose memory this one can use.
+    Peers(Vec<usize>),
     /// The query names the limit. `None` if the API has no such limit.
     Limit(Option<u64>),
     Error(String),

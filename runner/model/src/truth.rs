@@ -10,6 +10,8 @@ pub enum Doubt {
     Aspect(String),
     /// This comparison depends on a version, or a digit of one, that is not known.
     Version(String),
+    /// The inventory does not say which devices can reach each other.
+    Peers,
 }
 
 impl fmt::Display for Doubt {
@@ -17,6 +19,7 @@ impl fmt::Display for Doubt {
         match self {
             Self::Aspect(name) => write!(f, "it is not known whether the device has {name}"),
             Self::Version(test) => write!(f, "the version is not known well enough for `{test}`"),
+            Self::Peers => f.write_str("it is not known whether the devices have peer access"),
         }
     }
 }

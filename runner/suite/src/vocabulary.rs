@@ -59,6 +59,7 @@ impl Vocabulary {
                     .map(|name| format!("{prefix}{name}")),
             );
         }
+        of_devices.insert(harness_model::PEER_ACCESS.to_owned());
         for device in devices {
             of_devices.extend(DeviceFacts::of(device).features);
         }

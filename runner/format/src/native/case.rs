@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use harness_judge::Rule;
-use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test, Verdict};
+use harness_model::{DeviceFacts, Diagnostic, Judgement, Slot, Test, Verdict};
 use harness_plan::{
     Command, Folder, Job, JobConfig, Plan, PlannedJob, Recipe, SelectedDevices, Stage, StagedBuild,
     Step, Target, Work,
@@ -137,10 +137,10 @@ impl TestPlanner {
         }
     }
 
-    fn scope<'a>(&'a self, case: &'a Case, selected: Option<&'a Arc<SelectedDevice>>) -> Scope<'a> {
+    fn scope<'a>(&'a self, case: &'a Case, device: Option<&'a DeviceFacts>) -> Scope<'a> {
         Scope {
             features: &self.suite.features,
-            device: selected.map(|selected| &selected.facts),
+            device,
             case: case.as_deref(),
         }
     }
@@ -156,7 +156,7 @@ impl TestPlanner {
             scratch: &scratch.path(),
             substitutions: &self.suite.suite.substitutions,
             vocabulary: &self.suite.vocabulary,
-            scope: self.scope(case, placement.devices.first()),
+            scope: self.scope(case, placement.facts.first()),
             words: &placement.words,
         };
         expand(&self.script, &context)
@@ -170,9 +170,9 @@ impl TestPlanner {
     ) -> Result<Candidate<'a>, Diagnostic> {
         let lines = self.expand(case, placement, scratch)?;
         let mut scopes: Vec<_> = placement
-            .devices
+            .facts
             .iter()
-            .map(|selected| self.scope(case, Some(selected)))
+            .map(|facts| self.scope(case, Some(facts)))
             .collect();
         if scopes.is_empty() {
             scopes.push(self.scope(case, None));

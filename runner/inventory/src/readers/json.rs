@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::Reading;
 
 const DEVICE_KEYS: &str = "id type key name vendor platform driver_name driver runtime arch uuid \
-    pci aspects unknown_aspects sub_group_sizes atomic_scopes limits features";
+    pci aspects unknown_aspects sub_group_sizes atomic_scopes limits peers features";
 
 type Object<'a> = BTreeMap<String, &'a RawValue>;
 
@@ -141,6 +141,7 @@ impl<'a> JsonFile<'a> {
                 ("aspects", value) => device.aspects = self.parse(value)?,
                 ("unknown_aspects", value) => device.unknown_aspects = self.parse(value)?,
                 ("sub_group_sizes", value) => device.sub_group_sizes = self.parse(value)?,
+                ("peers", value) => device.peers = self.parse(value)?,
                 ("atomic_scopes", value) => device.atomic_scopes = self.parse(value)?,
                 ("limits", value) => device.limits = self.parse(value)?,
                 ("features", value) => device.features = self.parse(value)?,

@@ -185,11 +185,7 @@ impl History {
     }
 
     fn add_setting(&mut self, part: &Part, TestResult { slot, .. }: &TestResult) -> u32 {
-        let facts: Vec<_> = slot
-            .devices
-            .iter()
-            .map(|device| DeviceFacts::of(device))
-            .collect();
+        let facts = DeviceFacts::of_each(&slot.devices);
         let version = [VersionKind::Driver, VersionKind::Runtime]
             .into_iter()
             .find_map(|kind| Some((kind, facts.first()?.versions.get(kind)?.clone())));
