@@ -285,16 +285,19 @@ fn a_shard_without_a_record_is_explained() {
 #[ignore = "heavy: run by ci/full"]
 fn only_the_granted_gpus_are_used() {
     let level_zero = Double::level_zero("level-zero-1.33");
-    let (Some(cuda), Some(hip), Some(level_zero)) = (Double::cuda(), Double::hip(6), level_zero)
-    else {
+    let hip = Double::real("rocm-6.3");
+    let (Some(cuda), Some(hip), Some(level_zero)) = (Double::cuda(), hip, level_zero) else {
         return;
     };
     let Some(cluster) = Cluster::start() else {
         return;
     };
-    let project = suite(&[("a", "# RUN: %{run} true")]);
+    // Slurm counts Intel's cards whole, so the driver must too.
+    let whole_cards = "case $ZE_AFFINITY_MASK$ZE_FLAT_DEVICE_HIERARCHY in [0-9]) false; esac";
+    let project = suite(&[("a", &format!("# RUN: %{{run}} sh -c '{whole_cards}'"))]);
     let libraries = [&cuda, &hip, &level_zero].map(|double| double.environment[0].1.clone());
-    let libraries = libraries.into_iter().chain([cluster.libraries().into()]);
+    let libraries = libraries.iter().flat_map(std::env::split_paths);
+    let libraries = libraries.chain([cluster.libraries()]);
     let libraries = std::env::join_paths(libraries).unwrap();
     let devices = |options: &str, status: i32| {
         let line = format!("run s --slurm 1 --sbatch=-wn1 --json r.json {options}");

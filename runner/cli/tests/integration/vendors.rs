@@ -1,10 +1,12 @@
 //! Evidence for the back ends that needs no GPU: the vendors' headers, libraries and compilers, and
 //! test doubles of their drivers.
 
+mod capture;
 pub mod doubles;
 mod headers;
 mod libraries;
 mod masks;
+mod real_drivers;
 mod standby;
 mod suites;
 

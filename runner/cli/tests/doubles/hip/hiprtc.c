@@ -1,4 +1,4 @@
-/* hiprtc, on the machine's C++ compiler. */
+/* hiprtc for the bundled kernels. It only stores their source, which is compiled for the CPU when used. */
 #include <hip/hiprtc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,16 +26,10 @@ static const char *after(const char *text, const char *start) {
 }
 
 hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, const char **options) {
-  const char *target = NULL, *text = program->text;
-  for (int i = 0; i < count; i++) {
-    const char *macro = after(options[i], "-D"), *value = macro ? strchrnul(macro, '=') : NULL;
-    if (macro) text = format("#define %.*s %s\n%s", (int)(value - macro), macro, *value ? value + 1 : "1", text);
-    target = after(options[i], "--gpu-architecture=") ?: target;
-  }
+  const char *target = NULL;
+  for (int i = 0; i < count; i++) target = after(options[i], "--gpu-architecture=") ?: target;
   if (!target) return HIPRTC_ERROR_INVALID_OPTION;
-  char *file = source_store(text), *errors = source_errors(file);
-  if (errors) return program->log = errors, HIPRTC_ERROR_COMPILATION;
-  return program->code = format("%s\n%s", target, file), HIPRTC_SUCCESS;
+  return program->code = format("%s\n%s", target, source_store(program->text)), HIPRTC_SUCCESS;
 }
 
 #define GETTERS(Name, field)                                           \

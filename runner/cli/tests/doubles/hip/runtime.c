@@ -1,5 +1,5 @@
 /* libamdhip64 with two GPUs of different architectures. It behaves as the ROCm whose headers it is
- * compiled against. */
+ * compiled against: 5 or 7. The real runtimes of ROCm 6 run on ../hsa. */
 #include <hip/hip_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,6 @@
 static const char *const UUIDS[CARDS] = {"GPU-5d0b1e0000000a01", "GPU-5d0b1e0000000b02"};
 static const char *const TARGETS[CARDS] = {"gfx90a:sramecc+:xnack-", "gfx1031"};
 
-static struct visible visible;
 static struct owner owners[CARDS] = {{{CONTEXT}, 0}, {{CONTEXT}, 1}};
 static _Thread_local struct owner *current = owners;
 
@@ -20,19 +19,9 @@ static const hipError_t CODES[RESULTS] = {
     [NOT_FOUND] = hipErrorNotFound, [OUT_OF_MEMORY] = hipErrorOutOfMemory};
 
 #define KNOWN(device) \
-  if ((device) < 0 || (device) >= visible.count) return hipErrorInvalidDevice
+  if ((device) < 0 || (device) >= CARDS) return hipErrorInvalidDevice
 
-static const char *unless_empty(const char *variable) {
-  const char *value = getenv(variable);
-  return value && *value ? value : NULL;
-}
-
-__attribute__((constructor)) static void apply_masks(void) {
-  visible = narrow(ALL_CARDS, getenv("ROCR_VISIBLE_DEVICES"), UUIDS);
-  visible = narrow(visible, unless_empty("HIP_VISIBLE_DEVICES") ?: unless_empty("CUDA_VISIBLE_DEVICES"), NULL);
-}
-
-hipError_t hipGetDeviceCount(int *count) { return (*count = visible.count) ? hipSuccess : hipErrorNoDevice; }
+hipError_t hipGetDeviceCount(int *count) { return *count = CARDS, hipSuccess; }
 
 hipError_t hipSetDevice(int device) {
   KNOWN(device);
@@ -47,7 +36,7 @@ hipError_t hipRuntimeGetVersion(int *version) { return *version = HIP_VERSION, h
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
   KNOWN(device);
   *properties = (hipDeviceProp_t){.name = "HIP test double"};
-  strcpy(properties->gcnArchName, TARGETS[visible.card[device]]);
+  strcpy(properties->gcnArchName, TARGETS[device]);
   return hipSuccess;
 }
 
@@ -79,18 +68,18 @@ static int attribute(hipDeviceAttribute_t which, int card) {
 
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t which, int device) {
   KNOWN(device);
-  return (*value = attribute(which, visible.card[device])) < 0 ? hipErrorInvalidValue : hipSuccess;
+  return (*value = attribute(which, device)) < 0 ? hipErrorInvalidValue : hipSuccess;
 }
 
 hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t device) {
   KNOWN(device);
-  memcpy(uuid->bytes, UUIDS[visible.card[device]] + strlen("GPU-"), sizeof uuid->bytes);
+  memcpy(uuid->bytes, UUIDS[device] + strlen("GPU-"), sizeof uuid->bytes);
   return hipSuccess;
 }
 
 hipError_t hipDeviceGetPCIBusId(char *text, int room, int device) {
   KNOWN(device);
-  return snprintf(text, room, "0000:%02x:00.0", 0xc1 + visible.card[device]) < room ? hipSuccess : hipErrorInvalidValue;
+  return snprintf(text, room, "0000:%02x:00.0", 0xc1 + device) < room ? hipSuccess : hipErrorInvalidValue;
 }
 
 hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t device) {
@@ -195,7 +184,7 @@ hipError_t hipMemset2DAsync(void *to, size_t pitch, int value, size_t width, siz
 
 /* A code object of this double is its target, a line break, and the name of its source file. */
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
-  const char *start = format("%s\n", TARGETS[visible.card[current->device]]);
+  const char *start = format("%s\n", TARGETS[current->device]);
   if (strncmp(image, start, strlen(start))) return hipErrorNoBinaryForGpu;
   return *module = module_load(current, (const char *)image + strlen(start)), hipSuccess;
 }

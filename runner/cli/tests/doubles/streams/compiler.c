@@ -3,11 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "streams.h"
 
-#define COMPILER "c++ -std=gnu++20 -w -fwrapv -fno-strict-aliasing -ffp-contract=off -include '" SOURCES "/streams/device.hpp'"
+/* The libraries on the path are the driver's, and not for the compiler. */
+#define COMPILER "LD_LIBRARY_PATH= c++ -std=gnu++20 -w -fwrapv -fno-strict-aliasing -ffp-contract=off -include '" SOURCES "/streams/device.hpp'"
 
 char *format(const char *pattern, ...) {
   char *text;
@@ -28,12 +30,16 @@ char *read_text(const char *file) {
   return text;
 }
 
-static char *draft_of(const char *file) { return format("%s.%d", file, getpid()); }
+static char *draft_of(const char *file) { return format("%s.%d", file, gettid()); }
+
+uint64_t hash_bytes(const void *bytes, size_t size) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (size_t i = 0; i < size; i++) hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+  return hash;
+}
 
 char *source_store(const char *text) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char *at = text; *at; at++) hash = (hash ^ *at) * 0x100000001b3;
-  char *file = format(CACHE "/%016lx.hip", hash), *draft = draft_of(file);
+  char *file = format(CACHE "/%016lx.hip", hash_bytes(text, strlen(text))), *draft = draft_of(file);
   FILE *stream = fopen(draft, "w");
   if (!stream || fputs(text, stream) < 0 || fclose(stream) || rename(draft, file)) undefined("cannot write %s", file);
   return file;

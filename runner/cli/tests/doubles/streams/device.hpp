@@ -23,11 +23,12 @@ static thread_local __attribute__((tls_model("local-dynamic"))) dim3 gridDim, bl
 #define __HIP_MEMORY_SCOPE_SYSTEM 5
 #define __hip_atomic_exchange(p, v, order, scope) __atomic_exchange_n(p, v, order)
 #define __hip_atomic_fetch_add(p, v, order, scope) __atomic_fetch_add(p, v, order)
-#define __hip_atomic_fetch_and(p, v, order, scope) __atomic_fetch_and(p, v, order)
-#define __hip_atomic_fetch_or(p, v, order, scope) __atomic_fetch_or(p, v, order)
-#define __hip_atomic_fetch_xor(p, v, order, scope) __atomic_fetch_xor(p, v, order)
-#define __hip_atomic_fetch_min(p, v, order, scope) cpu::keep<false>(p, v)
-#define __hip_atomic_fetch_max(p, v, order, scope) cpu::keep<true>(p, v)
+#define __hip_atomic_load(p, order, scope) __atomic_load_n(p, order)
+#define __hip_atomic_fetch_and(p, v, order, scope) __atomic_fetch_and(cpu::near(p), v, order)
+#define __hip_atomic_fetch_or(p, v, order, scope) __atomic_fetch_or(cpu::near(p), v, order)
+#define __hip_atomic_fetch_xor(p, v, order, scope) __atomic_fetch_xor(cpu::near(p), v, order)
+#define __hip_atomic_fetch_min(p, v, order, scope) cpu::keep<false>(cpu::near(p), v)
+#define __hip_atomic_fetch_max(p, v, order, scope) cpu::keep<true>(cpu::near(p), v)
 #define __hip_atomic_compare_exchange_strong(p, expected, v, success, failure, scope) \
   __atomic_compare_exchange_n(p, expected, v, false, success, failure)
 #define __threadfence() __atomic_thread_fence(__ATOMIC_SEQ_CST)
@@ -52,6 +53,14 @@ inline float rsqrtf(float x) { return rsqrt(x); }
 extern "C" __attribute__((weak, visibility("hidden"))) const char __start_barriers[];
 
 namespace cpu {
+
+static thread_local const launch *current;
+
+// The target of an atomic that PCIe does not carry.
+template <class T> T *near(T *p) {
+  if (current->require_near) current->require_near(p);
+  return p;
+}
 
 template <bool larger, class T> T keep(T *p, T value) {
   T old = __atomic_load_n(p, __ATOMIC_RELAXED);
@@ -112,8 +121,9 @@ template <auto function, class... Parameters, unsigned... index>
 void describe(launch *out, void (*)(Parameters...), Indices<index...>) {
   static_assert(sizeof...(index) <= MAX_ARGUMENTS && ((sizeof(Parameters) <= sizeof *out->arguments) && ...));
   out->count = sizeof...(index);
-  ((out->sizes[index] = sizeof(Parameters)), ...);
+  ((out->sizes[index] = sizeof(Parameters), out->alignments[index] = alignof(Parameters)), ...);
   out->run = [](const launch *launch) __attribute__((flatten)) {
+    current = launch;
     gridDim = {launch->groups[0], launch->groups[1], launch->groups[2]};
     blockDim = {launch->group[0], launch->group[1], launch->group[2]};
     auto item = [... values = argument<Parameters>(launch, index)] { function(values...); };

@@ -56,4 +56,5 @@ bool source_kernel(const char *file, const char *name, struct launch *launch);
 /* A file's whole text, or NULL. */
 char *read_text(const char *file);
 
+uint64_t hash_bytes(const void *bytes, size_t size);
 char *format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));

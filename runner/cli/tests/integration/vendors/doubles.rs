@@ -1,4 +1,4 @@
-//! Builds the two-device doubles of `tests/doubles`, and runs `harness` on them.
+//! Builds the two-device doubles of `tests/doubles`, and runs `harness` on them or on a real driver.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -13,13 +13,40 @@ use harness_kernels::source::{Dialect, Source, bundled};
 use super::{cuda_headers, hip_headers, level_zero_headers};
 use crate::support::{Project, Ran, repository, tool};
 
-/// A driver with two GPUs.
+/// A driver that needs no GPU.
 pub struct Double {
-    /// What a process needs to load it.
+    /// What a process needs to load it. `LD_LIBRARY_PATH` comes first.
     pub environment: Vec<(&'static str, OsString)>,
 }
 
 impl Double {
+    /// A real driver, by its name in `ci/with-driver`.
+    pub fn real(name: &str) -> Option<Self> {
+        let release = name.strip_prefix("rocm-").map(|rest| &rest[..3]);
+        let installed = tool(&match (name, release) {
+            (_, Some(release)) => format!("hip-{release}"),
+            ("arc" | "ponte-vecchio", _) => "ocloc".into(),
+            _ => name.into(),
+        })?;
+        let mut script = Command::new(repository("ci/with-driver"));
+        script.args([name, "env"]).env_clear();
+        script.env("HARNESS_TOOLS", installed.parent().unwrap());
+        script.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        let printed: &str = Ran::of(&mut script).exits(0).stdout.leak();
+        let of_the_shell = ["HARNESS_TOOLS", "OLDPWD", "PATH", "PWD", "SHLVL", "_"];
+        let mut environment: Vec<_> = (printed.lines())
+            .filter_map(|line| line.split_once('='))
+            .filter(|(name, _)| !of_the_shell.contains(name))
+            .map(|(name, value)| (name, value.into()))
+            .collect();
+        environment.sort_by_key(|(name, _)| *name != "LD_LIBRARY_PATH");
+        Some(Self { environment })
+    }
+
+    pub fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.environment.push((name, value.into()));
+    }
+
     pub fn cuda() -> Option<Self> {
         let folder = build(
             "cuda",
@@ -30,7 +57,7 @@ impl Double {
         Some(Self::in_folders(&[folder]))
     }
 
-    /// It behaves as ROCm 5, 6 or 7.
+    /// It behaves as ROCm 5 or 7, whose real runtimes do not run here.
     pub fn hip(major: u32) -> Option<Self> {
         let library = format!("libamdhip64.so.{major}");
         let folder = build(
@@ -49,18 +76,11 @@ impl Double {
         let library = "libze_double.so";
         let driver = build("level-zero", &["level_zero"], library, flags)?.join(library);
         let mut double = Self::in_folders(&[tool(loader)?.join("lib")]);
-        double
-            .environment
-            .push(("ZE_ENABLE_ALT_DRIVERS", driver.into()));
+        double.set("ZE_ENABLE_ALT_DRIVERS", driver);
         // The layer's check of lifetimes takes every immediate command list for a closed one, so
         // the double checks those itself.
-        let layers = [
-            "ZE_ENABLE_VALIDATION_LAYER",
-            "ZE_ENABLE_PARAMETER_VALIDATION",
-        ];
-        double
-            .environment
-            .extend(layers.map(|name| (name, "1".into())));
+        double.set("ZE_ENABLE_VALIDATION_LAYER", "1");
+        double.set("ZE_ENABLE_PARAMETER_VALIDATION", "1");
         Some(double)
     }
 
@@ -68,8 +88,7 @@ impl Double {
     pub fn running_kernels(mut self) -> Option<Self> {
         let (opencl, ocloc) = (tool("intel-opencl")?, tool("ocloc")?);
         let driver = opencl.join("etc/OpenCL/vendors/intel-ocl-cpu.icd");
-        self.environment
-            .push(("DOUBLE_OPENCL_DRIVER", driver.into()));
+        self.set("DOUBLE_OPENCL_DRIVER", driver);
         // The OpenCL driver needs its own C++ library, and the loader is the first to ask for one.
         let (_, library_path) = &mut self.environment[0];
         for folder in [ocloc, opencl] {

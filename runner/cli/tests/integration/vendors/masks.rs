@@ -1,5 +1,7 @@
 //! `%{run}` on two GPUs: a child sees its own device, inside what the caller's mask allows.
 
+use serde_json::Value;
+
 use super::doubles::Double;
 use crate::support::{HARNESS, Project, Ran};
 
@@ -27,9 +29,12 @@ fn seen(double: &Double, backend: &str, directive: &str, outer: &[(&str, &str)])
             let inventory = project.json(format!("{ids}.json"));
             let devices = inventory["devices"].as_array().unwrap().iter();
             let ours = devices.filter(|device| device["id"].as_str().unwrap().starts_with(backend));
-            let buses: Vec<_> = ours
-                .map(|device| &device["pci"].as_str().unwrap()[5..7])
-                .collect();
+            // In capture mode, Intel's driver gives no PCI address. A tile has 512 units.
+            let bus = |device: &Value| match device["pci"].as_str() {
+                Some(pci) => pci[5..7].to_owned(),
+                None => format!("{} units", device["limits"]["compute_units"]),
+            };
+            let buses: Vec<_> = ours.map(bus).collect();
             format!("{ids} sees {}", buses.join(" "))
         })
         .collect();
@@ -68,8 +73,11 @@ fn a_cuda_child_stays_inside_the_callers_mask() {
 }
 
 #[test]
+#[ignore = "heavy: run by ci/full"]
 fn a_hip_child_stays_inside_each_of_the_three_masks() {
-    let Some(hip) = Double::hip(6) else { return };
+    let Some(hip) = Double::real("rocm-6.3") else {
+        return;
+    };
     let swapped = ["hip:0 alone sees c2", "hip:1 alone sees c1"];
     for mask in [
         "ROCR_VISIBLE_DEVICES",
@@ -96,5 +104,24 @@ fn a_level_zero_child_stays_inside_a_mask_whose_order_does_not_count() {
     assert_eq!(
         within("1,0"),
         ["level_zero:0 alone sees 9a", "level_zero:1 alone sees 9b"]
+    );
+}
+
+/// Driver 22.43 has only the composite mode.
+#[test]
+#[ignore = "heavy: run by ci/full"]
+fn the_tiles_of_an_intel_card_are_one_device() {
+    let Some(mut driver) = Double::real("ponte-vecchio") else {
+        return;
+    };
+    driver.set("CreateMultipleRootDevices", "2");
+    driver.set("CreateMultipleSubDevices", "2");
+    let mask = [("ZE_AFFINITY_MASK", "0.0,0.1,1.1")];
+    assert_eq!(
+        seen(&driver, "level_zero", "", &mask),
+        [
+            "level_zero:0 alone sees 1024 units",
+            "level_zero:1 alone sees 512 units"
+        ]
     );
 }

@@ -76,15 +76,10 @@ fn the_suites_pass_on_the_cuda_double() {
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
-fn the_suites_pass_on_the_hip_double_as_rocm_5_6_and_7() {
-    let [Some(five), Some(six), Some(seven)] = [5, 6, 7].map(Double::hip) else {
-        return;
-    };
-    for hip in [&five, &six, &seven] {
-        checks_pass(hip, "hip");
+fn the_checks_pass_on_the_hip_double_as_rocm_5_and_7() {
+    for hip in [5, 7].into_iter().filter_map(Double::hip) {
+        checks_pass(&hip, "hip");
     }
-    a_range_past_32_bits_passes(&six, "hip");
-    users_kernels_pass(&six, "hip");
 }
 
 /// This is also what runs the bundled SPIR-V on a real OpenCL driver.
@@ -105,7 +100,7 @@ fn the_suites_pass_on_the_level_zero_double_behind_both_loaders() {
 /// With `DOUBLE_KEEPS_CURRENT_DEVICE` it is as if the back end had left the call out.
 #[test]
 fn work_on_two_devices_fails_unless_each_is_made_current() {
-    let (Some(hip), Some(cuda)) = (Double::hip(6), Double::cuda()) else {
+    let (Some(hip), Some(cuda)) = (Double::hip(7), Double::cuda()) else {
         return;
     };
     let project = Project::new();
