@@ -1,12 +1,15 @@
 //! Runs some cases of a test program in one process, and tries those that fail there alone.
 
+use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
 use harness_model::{Attempt, Outcome, Place, text};
 use harness_plan::{Case, Dialect, JobConfig};
+use harness_process::resources::is_shortage;
 use harness_process::stop;
 use harness_program::{Event, Process, command_line, may_be_ended};
 
+use crate::trouble::stop_if_disk_is_full;
 use crate::{Ran, Services};
 
 /// So many doubtful failures in a row end the process, since one of its cases may have spoilt it.
@@ -50,7 +53,14 @@ pub fn run_cases(
 ) -> Option<Ran> {
     let mut process = match start(services, cases) {
         Ok(process) => process,
-        Err(ran) => return Some(*ran),
+        Err(error) => {
+            let cause = format!("cannot start {}: {error}", cases[0].1.program.command[0]);
+            if is_shortage(&error) || error.kind() == ErrorKind::StorageFull {
+                stop::for_trouble(cause);
+                return None;
+            }
+            return Some(Ran::of(Attempt::new(Outcome::CouldNotRun, cause), None));
+        }
     };
     let (mut order, mut doubtful, mut must_end) = (Vec::new(), Vec::<Doubtful>::new(), false);
     loop {
@@ -68,6 +78,11 @@ pub fn run_cases(
             };
             let ran = described(cases[case], *attempt, note, &process);
             let outcome = ran.attempt.outcome;
+            if outcome.is_failure()
+                && stop_if_disk_is_full(&[&cases[case].1.program.folder], &ran.log)
+            {
+                continue;
+            }
             // A second hang would cost the whole time limit again.
             let may_be_doubted =
                 matches!(outcome, Outcome::Failed | Outcome::Crashed) && !order.is_empty();
@@ -180,21 +195,16 @@ fn blame_order(ran: &mut Ran, config: &JobConfig, together: &[&Case]) {
     }
 }
 
-fn start(services: &Services, cases: &[Selected]) -> Result<Process, Box<Ran>> {
-    let (config, first) = cases[0];
-    let only_cases: Vec<_> = cases.iter().map(|(_, case)| *case).collect();
-    let started = services.program_variables(config).and_then(|variables| {
-        Process::start(
-            &only_cases,
-            &variables,
-            config.environment.output_rules.clone(),
-            services.folder(),
-        )
-    });
-    started.map_err(|error| {
-        let cause = format!("cannot start {}: {error}", first.program.command[0]);
-        Ran::of(Attempt::new(Outcome::CouldNotRun, cause), None).into()
-    })
+fn start(services: &Services, cases: &[Selected]) -> io::Result<Process> {
+    let config = cases[0].0;
+    let cases: Vec<_> = cases.iter().map(|(_, case)| *case).collect();
+    let rules = config.environment.output_rules.clone();
+    Process::start(
+        &cases,
+        &services.program_variables(config)?,
+        rules,
+        services.folder(),
+    )
 }
 
 /// A lit suite's whole environment would make too long a line.

@@ -34,8 +34,8 @@ pub struct Services {
     pub(crate) workers: Pool,
     /// The input of a program that is given none.
     pub(crate) null: File,
-    /// Every check gets a process of its own.
-    pub(crate) isolate: bool,
+    /// Every check and every case gets a process of its own.
+    pub isolate: bool,
     pub(crate) plants: Vec<String>,
     /// The TMPDIR of suites with lit's configs.
     temporary: OnceLock<io::Result<TempDir>>,

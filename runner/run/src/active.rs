@@ -26,7 +26,7 @@ use crate::{Event, Observer, Prepared, stopped};
 /// A test that was running at this many deaths of the runner runs alone; at one more, never again.
 const DEATHS_BEFORE_ISOLATION: u32 = 2;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Limits {
     pub jobs: usize,
     pub device_jobs: Option<usize>,

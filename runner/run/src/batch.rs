@@ -147,6 +147,9 @@ impl Engine<'_, '_> {
 
     fn run_process(&self, batch: &mut Batch) {
         let case = |progress: &Progress| progress.next_step().and_then(Step::case).cloned();
+        if self.services.isolate {
+            batch.window = 1;
+        }
         let window: Vec<Case> = batch
             .cases
             .iter()

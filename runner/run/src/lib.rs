@@ -19,6 +19,8 @@ pub mod slurm;
 pub mod spec;
 mod stopped;
 mod supervision;
+#[cfg(test)]
+mod tests;
 mod timings;
 mod tree_lock;
 

@@ -33,7 +33,7 @@ pub struct RunSpec {
     /// Run each test this often; any unexpected attempt decides
     #[arg(long, value_name = "N", value_parser = values::at_least_one)]
     pub repeat: Option<usize>,
-    /// Give every check a process of its own
+    /// Give every check, and every case of a test program, a process of its own
     #[arg(long, hide_short_help = true)]
     pub isolate: bool,
     /// Succeed even if no test ran

@@ -98,6 +98,9 @@ fn a_case_that_passes_alone_names_those_before_it() {
         .exits(1)
         .says("it passes alone; before it, its process ran `Order.Spoils`");
     let results = project.results("out.json");
+    project
+        .harness(&format!("{ONE} --filter Order --isolate"))
+        .exits(0);
     let mut notes = results[1]["notes"].as_array().unwrap().iter();
     let command = notes
         .find_map(|note| note.as_str()?.strip_prefix("to repeat that: "))
