@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Triage of 30 runs of 100,000 results on two cores, beside `harness report` on each of the runs.
-# Fails past 15 s or 1 GB.
+# Fails past 15 s or 1 GB, or if ten times the signatures cost more than twelve times as much.
 set -euo pipefail
 : "${HARNESS:?set HARNESS to a release build}"
 "$(dirname "$0")/../setup" time
@@ -53,3 +53,23 @@ measure 'triage --write' "$HARNESS" triage "$work"/run-* --expectations "$work/e
 within_limits '3000000 results: 50 groups of failures, 50 unexpected'
 measure 'triage, with those rules' "$HARNESS" triage "$work"/run-* --expectations "$work/expectations"
 within_limits '3000000 results: 50 groups of failures, 0 unexpected'
+
+# Each test fails in its own way, so there are as many groups and rules as tests.
+signatures() {
+  mkdir "$work/many-$1"
+  awk -v tests="$1" 'BEGIN {
+    printf "{\"format\":1,\"run\":{\"planned\":%d,\"devices\":[{\"id\":\"hip:0\",\"type\":\"gpu\",\"driver\":\"6.0\"}]}}\n", tests
+    for (t = 0; t < tests; t++)
+      printf "{\"plan\":{\"suite\":\"s\",\"test\":\"area-%d/test-%d.cpp\",\"digest\":\"\",\"slots\":[[null,[0]]]}}\n", t / 100, t
+    for (t = 0; t < tests; t++)
+      printf "{\"result\":[%d,{\"outcome\":\"failed\",\"verdict\":\"FAIL\",\"attempts\":1,\"passes\":0,\"seconds\":1,\"signature\":\"error -%d\"}]}\n", t, t + 2
+    print "{\"end\":{\"seconds\":1,\"problems\":[]}}"
+  }' >"$work/many-$1/journal.jsonl"
+  measure "$1 signatures" "$HARNESS" triage "$work/many-$1" --expectations "$work/rules-$1" --write
+  within_limits "$1 groups of failures"
+}
+signatures 5000
+few=$busy
+signatures 50000
+awk -v few="$few" -v many="$busy" 'BEGIN { exit many > 12 * few }' ||
+  { echo "ten times the signatures cost more than twelve times as much" >&2; exit 1; }

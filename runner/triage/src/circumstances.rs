@@ -18,6 +18,8 @@ pub(crate) enum Circumstance<'a> {
     TestText,
     Plants,
     Machine,
+    /// Which of several equal devices ran it, as under `--spread`.
+    Card,
 }
 
 /// A circumstance that had one value before a step, and a new one after it.
@@ -35,7 +37,7 @@ impl<'a> Circumstance<'a> {
         [Self::Driver, Self::DriverBuild, Self::Runtime]
             .into_iter()
             .chain(labels)
-            .chain([Self::TestText, Self::Plants, Self::Machine])
+            .chain([Self::TestText, Self::Plants, Self::Machine, Self::Card])
             .collect()
     }
 
@@ -51,13 +53,17 @@ impl<'a> Circumstance<'a> {
             Self::Plants if run.plants.is_empty() => "none",
             Self::Plants => &run.plants,
             Self::Machine => &run.node,
+            Self::Card => &setting.keys,
         };
         (!value.is_empty()).then_some(value)
     }
 
     /// Whether it belongs to the software under test, and not to the test or its surroundings.
     pub fn is_under_test(self) -> bool {
-        !matches!(self, Self::TestText | Self::Plants | Self::Machine)
+        !matches!(
+            self,
+            Self::TestText | Self::Plants | Self::Machine | Self::Card
+        )
     }
 
     /// To follow "with": `mesa=3f2a1c`.
@@ -69,6 +75,7 @@ impl<'a> Circumstance<'a> {
             Self::TestText => "another text of the test".into(),
             Self::Plants => format!("planted faults: {value}"),
             Self::Machine => format!("machine {value}"),
+            Self::Card => format!("device {value}"),
         }
     }
 }
@@ -81,6 +88,7 @@ impl Difference<'_> {
             Circumstance::Runtime => "the runtime".into(),
             Circumstance::Label(name) => format!("label {name}"),
             Circumstance::Machine => "the machine".into(),
+            Circumstance::Card => "the device".into(),
             Circumstance::TestText => return "the test itself".into(),
             Circumstance::Plants => return "the planted faults".into(),
         };
@@ -106,6 +114,8 @@ pub(crate) fn differences<'a>(
             Circumstance::DriverBuild | Circumstance::Runtime => !is_new_driver,
             // A container has a new name every night, which explains nothing.
             Circumstance::Machine => after.len() > 1 && after.iter().all(has_it),
+            // A key changes with the card's name.
+            Circumstance::Card => false,
             _ => true,
         };
         (counts && !before.iter().any(has_it)).then_some(Difference { what, from, to })

@@ -9,7 +9,7 @@ use harness_model::{
 use harness_record::{Header, Record};
 use serde::Serialize;
 
-use crate::StepKind;
+use crate::Direction;
 use crate::slowdowns::{self, TIME};
 
 /// By how many percent a metric must change to be listed, unless the limit for failing is lower.
@@ -332,7 +332,7 @@ impl Comparison {
                 continue;
             }
             let list = match slowdowns::direction(old, new, unit) {
-                StepKind::Slower => &mut self.slower,
+                Direction::Slower => &mut self.slower,
                 _ => &mut self.faster,
             };
             list.push(MetricChange {

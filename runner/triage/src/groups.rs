@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::axis::{Axis, Cell};
 use crate::history::{Case, Observation, TestHistory, Text};
 use crate::rules::Coverage;
-use crate::story::{Step, Story};
+use crate::story::{ChangePoint, Story};
 use crate::timeline::{self, Pattern, Stretch};
 
 /// The failures that share a signature.
@@ -39,7 +39,7 @@ pub struct Row {
     pub unexpected: usize,
     /// The rules that cover the others, each with its place and reason.
     pub rules: BTreeSet<String>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ChangePoint>,
     pub points: Vec<Point>,
     /// The same counts for each run, under the run's position in the triage's list of runs.
     pub history: BTreeMap<usize, Point>,
@@ -96,7 +96,7 @@ struct Gathered<'a> {
 }
 
 /// One case's results on one family, seen from one of the signatures with which it failed.
-struct Evidence<'s, 'a> {
+struct Series<'s, 'a> {
     /// The test's position in the history.
     test: usize,
     case: &'a Case,
@@ -119,7 +119,7 @@ pub(crate) fn find<'a>(axis: &Axis<'a>, coverage: &Coverage) -> Vec<Group> {
                 for signature in timeline::signatures(cells) {
                     let stretches = timeline::stretches(axis, cells, signature);
                     let story = Story::tell(axis, cells, &stretches, only_here);
-                    let evidence = Evidence {
+                    let series = Series {
                         test,
                         case,
                         signature,
@@ -129,7 +129,7 @@ pub(crate) fn find<'a>(axis: &Axis<'a>, coverage: &Coverage) -> Vec<Group> {
                     gathered
                         .entry(signature)
                         .or_default()
-                        .add(axis, coverage, &evidence, story);
+                        .add(axis, coverage, &series, story);
                 }
             }
         }
@@ -147,7 +147,7 @@ pub(crate) fn find<'a>(axis: &Axis<'a>, coverage: &Coverage) -> Vec<Group> {
     groups
 }
 
-impl<'a> Evidence<'_, 'a> {
+impl<'a> Series<'_, 'a> {
     fn failures(&self) -> impl Iterator<Item = &'a Observation> {
         let seen = self.cells.iter().flat_map(|cell| &cell.seen).copied();
         seen.filter(|seen| seen.failed && seen.signature == self.signature)
@@ -155,13 +155,13 @@ impl<'a> Evidence<'_, 'a> {
 }
 
 impl Row {
-    fn new(axis: &Axis, evidence: &Evidence, finding: &str, detail: &str) -> Self {
-        let (history, family) = (axis.history, evidence.cells[0].family);
+    fn new(axis: &Axis, series: &Series, finding: &str, detail: &str) -> Self {
+        let (history, family) = (axis.history, series.cells[0].family);
         let point = |at: &String| Point {
             at: at.clone(),
             ..Point::default()
         };
-        let settings = evidence.failures().map(|seen| history.setting(seen));
+        let settings = series.failures().map(|seen| history.setting(seen));
         let newest = settings
             .max_by_key(|setting| setting.run)
             .expect("a signature comes from a failure");
@@ -187,9 +187,9 @@ impl Row {
     fn count_results(
         &mut self,
         axis: &Axis,
-        Evidence {
+        Series {
             cells, signature, ..
-        }: &Evidence,
+        }: &Series,
     ) {
         let mut own = cells.iter().peekable();
         for (rank, point) in axis.columns[cells[0].family].keys().zip(&mut self.points) {
@@ -213,16 +213,16 @@ impl Row {
         }
     }
 
-    fn weigh_failures(&mut self, coverage: &Coverage, evidence: &Evidence) {
-        let steady = match &evidence.stretches[..] {
+    fn weigh_failures(&mut self, coverage: &Coverage, series: &Series) {
+        let steady = match &series.stretches[..] {
             [_, .., last] if last.pattern == Pattern::Failing => last.seen.last(),
             _ => None,
         };
         let mut rules = Vec::<&Rule>::new();
-        for seen in evidence.failures() {
+        for seen in series.failures() {
             self.failures += 1;
-            let rule = coverage.covering(evidence.test, evidence.case, seen);
-            let is_excused = rule.is_some() || coverage.excuses(evidence.test, evidence.case, seen);
+            let rule = coverage.covering(series.test, series.case, seen);
+            let is_excused = rule.is_some() || coverage.excuses(series.test, series.case, seen);
             self.unexpected += usize::from(!is_excused);
             let Some(rule) = rule else { continue };
             if rule.outcome == RuleOutcome::Flaky
@@ -259,11 +259,11 @@ impl Row {
 }
 
 impl<'a> Gathered<'a> {
-    fn add(&mut self, axis: &Axis, coverage: &Coverage, evidence: &Evidence<'_, 'a>, story: Story) {
-        let examples = self.example.into_iter().chain(evidence.failures());
+    fn add(&mut self, axis: &Axis, coverage: &Coverage, series: &Series<'_, 'a>, story: Story) {
+        let examples = self.example.into_iter().chain(series.failures());
         self.example = examples.min_by_key(|seen| seen.decided_by_rule);
         let key = (
-            evidence.cells[0].family,
+            series.cells[0].family,
             story.phrases.join(", "),
             story.details.join("; "),
         );
@@ -272,12 +272,12 @@ impl<'a> Gathered<'a> {
             .entry(key)
             .or_insert_with_key(|(_, finding, detail)| Row {
                 steps: story.steps,
-                ..Row::new(axis, evidence, finding, detail)
+                ..Row::new(axis, series, finding, detail)
             });
         row.notes.extend(story.notes);
-        row.count_results(axis, evidence);
-        row.weigh_failures(coverage, evidence);
-        row.name_case(&axis.history.tests[evidence.test], evidence.case);
+        row.count_results(axis, series);
+        row.weigh_failures(coverage, series);
+        row.name_case(&axis.history.tests[series.test], series.case);
     }
 
     fn finish(self, axis: &Axis, signature: Text) -> Group {

@@ -28,5 +28,5 @@ pub use groups::{FailingTest, Group, Point, Row};
 pub use history::History;
 pub use rules::{FileChange, PASSES_TO_LIFT, RuleNote, RuleState, Withheld, XfailEdit, write_all};
 pub use slowdowns::Slowdown;
-pub use story::{Step, StepKind};
+pub use story::{ChangePoint, Direction};
 pub use triage::{RunSummary, Triage};

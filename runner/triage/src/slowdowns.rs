@@ -14,7 +14,7 @@ use crate::calendar::Calendar;
 use crate::circumstances;
 use crate::history::{Case, Observation, TestHistory};
 use crate::steps::{self, LASTING};
-use crate::story::{Step, StepKind};
+use crate::story::{ChangePoint, Direction};
 use crate::timeline::by_run;
 
 /// The name under which a test's own time stands among its metrics.
@@ -43,7 +43,7 @@ pub struct Slowdown {
     pub after: f64,
     /// The standard deviation from run to run, as a share of the level.
     pub noise: f64,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ChangePoint>,
     /// For each run, its position in the triage's list of runs and its value.
     pub values: Vec<(usize, f64)>,
 }
@@ -53,7 +53,7 @@ impl Slowdown {
     pub fn is_slower(&self) -> bool {
         self.steps
             .last()
-            .is_some_and(|step| step.kind == StepKind::Slower)
+            .is_some_and(|step| step.kind == Direction::Slower)
     }
 }
 
@@ -163,10 +163,11 @@ impl Slowdown {
             let new = circumstances::differences(history, &before, &after);
             let kind = direction(self.before, self.after, &self.unit);
             let percent = (self.after / self.before - 1.0).abs() * 100.0;
-            self.steps.push(Step::new(kind, history, after[0], &new));
+            self.steps
+                .push(ChangePoint::new(kind, history, after[0], &new));
             phrases.push(format!(
                 "{percent:.0}% {} {} {}, {}, {}",
-                if kind == StepKind::Slower {
+                if kind == Direction::Slower {
                     "slower"
                 } else {
                     "faster"
@@ -186,11 +187,11 @@ impl Slowdown {
 }
 
 /// Whether a value got slower or faster. A rate is better high, and all else low.
-pub(crate) fn direction(before: f64, after: f64, unit: &str) -> StepKind {
+pub(crate) fn direction(before: f64, after: f64, unit: &str) -> Direction {
     if (after > before) == is_rate(unit) {
-        StepKind::Faster
+        Direction::Faster
     } else {
-        StepKind::Slower
+        Direction::Slower
     }
 }
 
@@ -221,7 +222,7 @@ fn level_changes(values: &[f64], unit: &str, least: f64) -> Vec<usize> {
         );
     }
     // A first run is often slow because its caches are cold.
-    cuts.retain(|&cut| cut > 1 || direction(values[0], values[1], unit) == StepKind::Slower);
+    cuts.retain(|&cut| cut > 1 || direction(values[0], values[1], unit) == Direction::Slower);
     cuts
 }
 

@@ -12,8 +12,8 @@ use crate::timeline::{Pattern, Stretch, by_run, failing};
 
 /// A run from which on the results were different.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Step {
-    pub kind: StepKind,
+pub struct ChangePoint {
+    pub kind: Direction,
     /// The position of the first such run in the triage's list of runs.
     pub run: usize,
     /// What was new in that run, such as `mesa=3f2a1c`.
@@ -22,16 +22,16 @@ pub struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum StepKind {
+pub enum Direction {
     Regressed,
     Fixed,
     Slower,
     Faster,
 }
 
-impl Step {
+impl ChangePoint {
     pub(crate) fn new(
-        kind: StepKind,
+        kind: Direction,
         history: &History,
         first: &Observation,
         new: &[Difference],
@@ -52,10 +52,10 @@ pub(crate) struct Story {
     /// When, or how often: `6 of 30 nights`.
     pub details: Vec<String>,
     pub notes: Vec<String>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ChangePoint>,
 }
 
-struct Teller<'s, 'a> {
+struct StoryBuilder<'s, 'a> {
     axis: &'s Axis<'a>,
     calendar: Calendar<'a>,
     stretches: &'s [Stretch<'a>],
@@ -70,14 +70,18 @@ impl Story {
         only_here: bool,
     ) -> Self {
         let seen = stretches.iter().flat_map(|stretch| &stretch.seen);
-        let mut teller = Teller {
+        let mut builder = StoryBuilder {
             axis,
             calendar: Calendar::of(axis.history, seen.copied()),
             stretches,
             story: Self::default(),
         };
-        teller.tell();
-        let mut story = teller.story;
+        builder.tell();
+        let mut story = builder.story;
+        // Stacks that broke on the same night say the same.
+        story.phrases.dedup();
+        story.details.dedup();
+        story.steps.dedup();
         if story.phrases == ["always failed"] {
             story.notes.extend(gaps(axis, cells));
         }
@@ -89,13 +93,17 @@ impl Story {
     }
 }
 
-impl Teller<'_, '_> {
+impl StoryBuilder<'_, '_> {
     fn tell(&mut self) {
         let (axis, stretches) = (self.axis, self.stretches);
         // The last stretch that passed or had this failure, and whether it failed outright so far.
         let (mut before, mut broken, mut was_fixed) = (None::<&Stretch>, false, false);
         for (position, stretch) in stretches.iter().enumerate() {
             let at = axis.name(stretch.seen[0]);
+            if self.goes_back_in_time(position) {
+                (before, broken) = (Some(stretch), false);
+                continue;
+            }
             let has_regressed =
                 position
                     .checked_sub(1)
@@ -111,7 +119,7 @@ impl Teller<'_, '_> {
                 (Pattern::FailingDifferently, ..) => self.placed("fails differently", position),
                 (Pattern::Failing, ..) if stretches.len() == 1 => "always failed".into(),
                 (Pattern::Failing, Some(before), from) if has_regressed => {
-                    self.step(StepKind::Regressed, before, position);
+                    self.step(Direction::Regressed, before, position);
                     match (from, was_fixed) {
                         (Some(from), false) => format!("regressed between {from} and {at}"),
                         (Some(_), true) => format!("broken again in {at}"),
@@ -126,7 +134,7 @@ impl Teller<'_, '_> {
                 }
                 (Pattern::Failing, ..) => self.placed("fails", position),
                 (Pattern::Passing, Some(before), from) if broken => {
-                    self.step(StepKind::Fixed, before, position);
+                    self.step(Direction::Fixed, before, position);
                     (broken, was_fixed) = (false, true);
                     if matches!(stretch.seen[..], [only] if only.passes == 1) {
                         self.story.notes.push(format!(
@@ -157,6 +165,21 @@ impl Teller<'_, '_> {
                 "too few runs to rule out a flaky test; `run --repeat {PASSES_TO_LIFT}` on each version would"
             ));
         }
+    }
+
+    /// Whether these are the passes of the next stack, from before something broke it as well.
+    fn goes_back_in_time(&self, position: usize) -> bool {
+        let Some([earlier, own, later]) =
+            self.stretches.get(position.saturating_sub(1)..position + 2)
+        else {
+            return false;
+        };
+        let run = |seen: &Observation| self.axis.history.setting(seen).run;
+        let last = own.seen[own.seen.len() - 1];
+        [&earlier.pattern, &own.pattern, &later.pattern]
+            == [&Pattern::Failing, &Pattern::Passing, &Pattern::Failing]
+            && self.axis.rank(last) == self.axis.rank(later.seen[0])
+            && run(last) < run(earlier.seen[earlier.seen.len() - 1])
     }
 
     fn runs(&self, seen: &[&Observation]) -> usize {
@@ -215,7 +238,7 @@ impl Teller<'_, '_> {
                     .last()
                     .filter(|earlier| earlier.pattern == Pattern::Passing)
                 {
-                    self.step(StepKind::Regressed, earlier, position);
+                    self.step(Direction::Regressed, earlier, position);
                 }
                 return self.placed("one device only", position);
             }
@@ -250,20 +273,20 @@ impl Teller<'_, '_> {
         format!("{date}, {length}, {}", circumstances::first_with(new))
     }
 
-    fn step(&mut self, kind: StepKind, before: &Stretch, position: usize) {
+    fn step(&mut self, kind: Direction, before: &Stretch, position: usize) {
         let (history, after) = (self.axis.history, &self.stretches[position].seen);
         let mut new = circumstances::differences(history, &before.seen, after);
         new.sort_by_key(|new| new.what != self.axis.circumstance());
         self.story
             .steps
-            .push(Step::new(kind, history, after[0], &new));
+            .push(ChangePoint::new(kind, history, after[0], &new));
         if new.len() > 1 {
             let causes = Vec::from_iter(new.iter().map(Difference::describe)).join(" or ");
             self.story
                 .notes
                 .push(format!("cannot tell which is the cause: {causes}"));
         }
-        if kind == StepKind::Regressed && before.pattern == Pattern::Scatter {
+        if kind == Direction::Regressed && before.pattern == Pattern::Scatter {
             self.story.notes.push(
                 "it was flaky before, so the first failures of this streak may be chance".into(),
             );
@@ -271,9 +294,10 @@ impl Teller<'_, '_> {
         // Versions that ran side by side, or out of order, say nothing about time.
         let run = |seen: &&Observation| history.setting(seen).run;
         if before.seen.iter().map(run).max() < after.iter().map(run).min() {
-            let opening = match (kind, position + 1 == self.stretches.len()) {
-                (StepKind::Regressed, true) => "failing since",
-                (StepKind::Regressed, false) => "failed from",
+            let next = self.stretches.get(position + 1);
+            let opening = match (kind, next.is_none() || self.goes_back_in_time(position + 1)) {
+                (Direction::Regressed, true) => "failing since",
+                (Direction::Regressed, false) => "failed from",
                 (_, true) => "passing since",
                 (_, false) => "passed from",
             };

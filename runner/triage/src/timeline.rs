@@ -66,18 +66,32 @@ pub(crate) fn stretches<'a>(
             Some(last) => all.split_at(last + 1),
             None => all.split_at(0),
         };
+        // A test that never passed went from one failure straight to another.
+        if !series.iter().any(|seen| seen.passed()) {
+            let earlier = series.iter().take_while(|seen| is_other(seen)).count();
+            push(&mut found, Pattern::FailingDifferently, &series[..earlier]);
+        }
         let series = Vec::from_iter(series.iter().copied().filter(|seen| !is_other(seen)));
         let versions = Vec::from_iter(series.chunk_by(|a, b| axis.rank(a) == axis.rank(b)));
         if versions_explain(history, &versions, is_rare) {
-            versions
-                .iter()
-                .for_each(|seen| push(&mut found, pattern(history, seen), seen));
+            for seen in versions {
+                push(&mut found, pattern(history, seen), seen);
+            }
         } else {
-            cut(axis, &series, is_rare, &mut found);
+            for successive in versions.chunk_by(|a, b| !overlap(history, a, b)) {
+                cut(axis, &successive.concat(), is_rare, &mut found);
+            }
         }
         push(&mut found, Pattern::FailingDifferently, others);
     }
     found
+}
+
+/// Whether two versions were tested over the same time, as stacks are. Each is then a series of its own.
+fn overlap(history: &History, a: Seen, b: Seen) -> bool {
+    let span = |seen: Seen| [seen[0], seen[seen.len() - 1]].map(|seen| history.setting(seen).run);
+    let ([first_a, last_a], [first_b, last_b]) = (span(a), span(b));
+    first_a <= last_b && first_b <= last_a
 }
 
 /// How the newest of these results go, whatever their versions and signatures. They are in the
@@ -141,6 +155,14 @@ fn cut<'a>(axis: &Axis<'a>, series: Seen<'_, 'a>, is_rare: bool, found: &mut Vec
         let part = runs[start.min(end)..end].concat();
         start = end;
         let whole = pattern(history, &part);
+        let streaks = Vec::from_iter(part.chunk_by(|a, b| a.failed == b.failed));
+        if matches!(whole, Pattern::Sorted(..)) && streaks.len() <= 3 {
+            // Something that seldom changes did so just when the results did, which makes it a step.
+            for seen in streaks {
+                push(found, pattern(history, seen), seen);
+            }
+            continue;
+        }
         if !is_rare {
             push(found, whole, &part);
             continue;

@@ -82,6 +82,32 @@ fn a_rule_with_a_signature_of_the_first_release_still_matches() {
 }
 
 #[test]
+fn a_metric_reaches_the_json_and_fails_a_comparison_only_on_request() {
+    let project = project("1.6");
+    for (night, rate) in [("old", 100), ("new", 70)] {
+        project.write(
+            "s/a.test",
+            format!("RUN: %{{run}} sh -c 'echo copy {rate} GB/s >> $HARNESS_METRICS'\n"),
+        );
+        project
+            .harness(&format!("{RUN} --out {night} --json run.json"))
+            .exits(0);
+    }
+    assert_eq!(
+        project.results("run.json")[0]["metrics"],
+        json!({"copy": {"value": 70.0, "unit": "GB/s"}})
+    );
+    project
+        .harness("compare old new")
+        .exits(0)
+        .says("copy: 100 GB/s -> 70.0 GB/s (30%)");
+    project
+        .harness("compare old new --fail-on-slowdown")
+        .exits(1)
+        .says("Slowed down");
+}
+
+#[test]
 fn a_file_in_utf_16_stays_in_it() {
     let project = project("1.6");
     let utf_16 = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));

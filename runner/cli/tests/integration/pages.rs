@@ -112,7 +112,7 @@ fn every_view_survives_reload_and_back_and_counts_as_the_json_does() {
 
     for printed in [
         "FAIL  usm/copy.test [n=2]  hip:3",
-        "copy.test[n=2]@hip:RX 6700 XT#3",
+        "copy.test[n=2]@hip:amd:RX 6700 XT#3",
         "--> s/usm/copy.test:2 n=2 hip:3",
         "ours :: range/a.test hip:3",
     ] {

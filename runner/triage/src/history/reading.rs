@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harness_model::{
-    Device, DeviceFacts, Diagnostic, Outcome, Place, Test, TestResult, Verdict, Version,
+    Device, DeviceFacts, Diagnostic, Outcome, Place, Slot, Test, TestResult, Verdict, Version,
     VersionKind, text,
 };
 use harness_record::{Header, Part, Record, find_records};
@@ -27,6 +27,30 @@ fn unit(device: &Device, header: &Header) -> String {
     let is_unique = header.devices.iter().filter(is_twin).count() == 1;
     let uuid = device.known_uuid().filter(|_| is_unique);
     uuid.unwrap_or_else(|| device.key.clone())
+}
+
+/// Under `--spread`, a result's own slot names only the first of the devices that could have run it.
+fn slot_that_ran(
+    part: &Part,
+    TestResult {
+        slot, judgement, ..
+    }: &TestResult,
+) -> Slot {
+    let id = judgement
+        .detail
+        .as_ref()
+        .and_then(|detail| detail.ran_on.as_ref());
+    let device = part
+        .header
+        .devices
+        .iter()
+        .find(|device| Some(&device.id) == id);
+    Slot {
+        devices: device.map_or(slot.devices.clone(), |device| {
+            [Arc::new(device.clone())].into()
+        }),
+        ..slot.clone()
+    }
 }
 
 /// Whether the run was a build stage: ours, or that of SYCL's end-to-end tests.
@@ -96,9 +120,14 @@ impl History {
             let position = self.test_position(suite, test);
             for result in results {
                 let devices = Arc::as_ptr(&result.slot.devices).cast::<()>();
+                let ran_on = result
+                    .judgement
+                    .detail
+                    .as_ref()
+                    .and_then(|detail| detail.ran_on.as_ref());
                 let setting = *settings
-                    .entry((suite, devices))
-                    .or_insert_with(|| self.add_setting(part, result));
+                    .entry((suite, devices, ran_on))
+                    .or_insert_with(|| self.add_setting(part, &slot_that_ran(part, result)));
                 let seen = Observation {
                     setting,
                     digest,
@@ -184,7 +213,7 @@ impl History {
         })
     }
 
-    fn add_setting(&mut self, part: &Part, TestResult { slot, .. }: &TestResult) -> u32 {
+    fn add_setting(&mut self, part: &Part, slot: &Slot) -> u32 {
         let facts = DeviceFacts::of_each(&slot.devices);
         let version = [VersionKind::Driver, VersionKind::Runtime]
             .into_iter()

@@ -38,13 +38,20 @@ impl Triage {
                 .iter()
                 .filter(|result| !result.judgement.signature.is_empty())
             {
+                let id = result
+                    .judgement
+                    .detail
+                    .as_ref()
+                    .and_then(|detail| detail.ran_on.as_ref());
+                let mut devices = record.headers().flat_map(|header| &header.devices);
+                let ran_on = devices.find(|device| Some(&device.id) == id);
                 failures.insert(
                     (
                         folder,
                         &slot.test.suite,
                         &slot.test.name,
                         slot.case.as_deref(),
-                        slot.keys(),
+                        ran_on.map_or_else(|| slot.keys(), |device| device.key.clone()),
                     ),
                     result,
                 );

@@ -6,7 +6,7 @@ use harness_report::clean;
 use maud::{Markup, html};
 
 use super::amount;
-use crate::{Point, Row, RunSummary, Slowdown, Step};
+use crate::{ChangePoint, Point, Row, RunSummary, Slowdown};
 
 /// The room for all runs together, and the most for one, in pixels.
 const WIDTH: f64 = 900.0;
@@ -55,7 +55,7 @@ impl<'a> Columns<'a> {
         html! { title { (clean::line(&format!("{} {}{labels}: {what}", run.record, self.date(column)))) } }
     }
 
-    fn frame(&self, name: &str, height: f64, steps: &[Step], marks: Markup) -> Markup {
+    fn frame(&self, name: &str, height: f64, steps: &[ChangePoint], marks: Markup) -> Markup {
         /// Both dates need this much room.
         const DATES: f64 = 160.0;
         let last = self.runs.len() - 1;

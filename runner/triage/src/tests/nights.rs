@@ -3,7 +3,7 @@
 use harness_model::{Metric, Verdict};
 
 use super::*;
-use crate::{Comparison, StepKind};
+use crate::{Comparison, Direction};
 
 /// What is new every night.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -140,6 +140,19 @@ fn a_history_is_told_in_the_order_of_its_nights() {
 }
 
 #[test]
+fn a_failure_that_turns_into_another_is_dated_from_both_sides() {
+    let lab = Lab::default();
+    let triage = lab.triage(&nights(&lab, &["a ffffgg"], Nightly::Commit));
+    assert_eq!(
+        [0, 1].map(|group| &*triage.groups[group].rows[0].finding),
+        [
+            "fails until 4 March, fails differently since 5 March",
+            "fails differently until 4 March, fails since 5 March"
+        ]
+    );
+}
+
+#[test]
 fn scatter_along_a_label_is_not_many_regressions() {
     let history = History::of(&nights(&Lab::default(), &[SCATTER], Nightly::Commit));
     let triage = Triage::of(&history, Some("mesa"), Path::new("e"), &[]).unwrap();
@@ -181,6 +194,51 @@ fn runs_that_take_turns_between_two_builds_are_not_flaky() {
     label(&mut records, "opt", |night| ["O0", "O2"][night % 2]);
     assert_eq!(first_row(&lab.triage(&records)).0, "fails only with opt=O2");
     assert_eq!(lab.write(&records), "");
+}
+
+#[test]
+fn stacks_that_break_on_one_night_have_one_regression_and_no_flake() {
+    let lab = Lab::default();
+    for (letters, finding) in [
+        ("ppppppffffff", "regressed"),
+        ("ppppppppppff", "too few runs to tell"),
+    ] {
+        let line = format!("a {letters} {letters}");
+        let stacks = || Vec::from(["5.7", "6.0"].map(|driver| gpu("gfx90a", driver)));
+        let records =
+            Vec::from_iter((0..letters.len()).map(|night| lab.run(&[&line], night, stacks())));
+        assert_eq!(first_row(&lab.triage(&records)).0, finding);
+    }
+}
+
+#[test]
+fn a_label_that_seldom_changes_makes_a_short_streak_a_regression() {
+    let mut records = nights(&Lab::default(), &["a ppppppppppppppff"], Nightly::Nothing);
+    label(&mut records, "mesa", |night| ["0e4", "3f2"][night / 14]);
+    let detail = "failing since 15 March, 2 nights, first with mesa=3f2";
+    assert_eq!(
+        first_row(&Lab::default().triage(&records)),
+        ("regressed", detail)
+    );
+}
+
+#[test]
+fn one_bad_card_among_those_that_share_the_tests_is_not_a_flaky_test() {
+    let lab = Lab::default();
+    let mut records = nights(&lab, &["a pfppfpfppf ----------"], Nightly::Nothing);
+    for judgement in records
+        .iter_mut()
+        .map(|record| &mut record.results[0].judgement)
+    {
+        let card = u8::from(judgement.outcome.is_failure());
+        judgement.detail_mut().ran_on = format!("hip:{card}").parse().ok();
+    }
+    let triage = lab.triage(&records);
+    assert_eq!(
+        first_row(&triage).0,
+        "fails only with device hip:Radeon gfx90a#1"
+    );
+    assert!(triage.changes.is_empty());
 }
 
 #[test]
@@ -359,7 +417,7 @@ fn a_rate_that_falls_is_slower_and_fails_a_comparison_only_on_request() {
     );
     assert_eq!(
         (&*found[1].metric, found[1].steps[0].kind),
-        ("launch", StepKind::Faster)
+        ("launch", Direction::Faster)
     );
     for (limit, exit) in [(None, 0), (Some(25.0), 0), (Some(15.0), 1)] {
         let comparison = Comparison::of(&records[6], &records[7], limit);

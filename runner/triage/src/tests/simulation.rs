@@ -5,7 +5,7 @@ use harness_model::{Metric, text};
 
 use super::nights::{Nightly, nights};
 use super::*;
-use crate::StepKind;
+use crate::Direction;
 
 const NIGHTS: usize = 30;
 /// Of each kind.
@@ -78,7 +78,7 @@ fn regressions(steps: &[usize], is_flaky: bool, dice: &mut Dice) -> (Vec<Vec<usi
         let steps = row
             .steps
             .iter()
-            .filter(|step| step.kind == StepKind::Regressed);
+            .filter(|step| step.kind == Direction::Regressed);
         for test in &row.tests {
             found[test.test.parse::<usize>().unwrap()].extend(steps.clone().map(|step| step.run));
         }
