@@ -13,6 +13,9 @@ use crate::devices::{DeviceChoice, Placer};
 use crate::entry::Entry;
 use crate::{LARGEST_INPUT, Naming, lit, read_results};
 
+/// A suite, and a test in it.
+type TestName = (String, String);
+
 #[derive(Debug, Default)]
 pub struct Night {
     pub(crate) entries: Vec<Entry>,
@@ -28,7 +31,7 @@ pub struct Night {
     /// The output of `sycl-ls` or `rocminfo` in a log.
     pub(crate) inventory: Option<Reading>,
     /// The file that each suite and name came from.
-    pub(crate) sources: BTreeMap<(String, String), Arc<Path>>,
+    pub(crate) sources: BTreeMap<TestName, Arc<Path>>,
 }
 
 impl Night {
@@ -155,7 +158,7 @@ impl Night {
 }
 
 /// The suite, name and verdict of each test that a record or a file names.
-fn tests_in(source: &Path) -> Result<Vec<((String, String), Verdict)>, Diagnostic> {
+fn tests_in(source: &Path) -> Result<Vec<(TestName, Verdict)>, Diagnostic> {
     if source.is_dir() {
         let results = Record::open(source)?.results.into_iter();
         let tests = results.map(|result| {

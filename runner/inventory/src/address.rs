@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use harness_model::{Address, Api, DeviceId, Driver, Stack};
+use harness_model::{Address, Api, DeviceId, Driver, Narrowing, Stack};
 
 use crate::drivers;
+use crate::opencl_layer::index_here;
 use crate::probe::Prober;
 
 /// Holds, as JSON, the values that narrowing to one driver replaced.
@@ -29,14 +30,21 @@ pub fn narrow(driver: &Driver, stack: &Stack, command: &mut Command) {
     }
 }
 
-/// The variables that count instead of ours: the stack's, or those from before we were narrowed.
+/// The variables that count instead of ours: the stack's and its suite's, or those from before we were narrowed.
 pub(crate) fn overrides(stack: &Stack) -> BTreeMap<String, String> {
     let outer = std::env::var(OUTER_ENV)
         .ok()
         .filter(|_| stack.name.is_none());
     outer
         .and_then(|json| serde_json::from_str(&json).ok())
-        .unwrap_or_else(|| stack.env.clone())
+        .unwrap_or_else(|| {
+            stack
+                .suite_env
+                .clone()
+                .into_iter()
+                .chain(stack.env.clone())
+                .collect()
+        })
 }
 
 /// The addresses of devices that one process is to use together. Probes only where it must.
@@ -50,7 +58,8 @@ pub fn locate(ids: &[DeviceId], stack: &Stack, prober: &Prober) -> Result<Vec<Ad
             .iter()
             .map(|id| Address {
                 driver: only.clone(),
-                index: id.index,
+                index: index_here(id),
+                narrowing: Narrowing::default(),
             })
             .collect(),
         _ => {

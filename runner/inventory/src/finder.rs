@@ -1,22 +1,26 @@
 //! The devices of a run: found, selected, and held against what was asked for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harness_model::{
     Address, Api, Device, DeviceFacts, DeviceType, Diagnostic, Lister, Problem, ProblemKind,
-    SelectedDevice, Stack, assign_keys, text,
+    SelectedDevice, Stack, assign_keys, pair_devices, text,
 };
 use harness_suite::FILE_LIMIT;
 
 use crate::lister::{SELECTOR, list};
+use crate::opencl_layer::LAYERS;
 use crate::probe::Prober;
 use crate::readers::{self, Reading};
-use crate::{Locator, Selection, System, grant, load_stacks};
+use crate::{Locator, Selection, System, grant, load_stacks, opencl_layer, stamp};
 
 const HOST_ONLY: &str = "no real device was found, so the built-in host devices stand in; \
     a pass on them says nothing about a GPU";
+
+const NOT_PROBED: &str = "the OpenCL devices of an inventory cannot be isolated: under %{run} a \
+    SYCL program gets its device, but a plain OpenCL program sees them all";
 
 /// The options that choose devices.
 #[derive(Clone, Debug, Default)]
@@ -58,6 +62,9 @@ pub struct NamedDevice {
     pub features: BTreeSet<String>,
 }
 
+/// Where a list of devices came from: a command or none, and the environment of our probes.
+type Source = (Option<Lister>, BTreeMap<String, String>);
+
 type Found = Vec<(Device, Option<Address>)>;
 
 /// Gathers an [`Inventory`]. Each source of devices is asked once, and only if a suite needs it.
@@ -70,7 +77,7 @@ pub struct DeviceFinder {
     granted_gpus: Option<usize>,
     /// All that was found, selected or not.
     seen: Vec<Device>,
-    sources: Vec<(Option<Lister>, Vec<Arc<SelectedDevice>>)>,
+    sources: Vec<(Source, Vec<Arc<SelectedDevice>>)>,
     inventory: Inventory,
 }
 
@@ -113,11 +120,31 @@ impl DeviceFinder {
         })
     }
 
-    /// The selected devices for a suite: from `--inventory`, else its own command, else our probes.
+    /// The selected devices under the caller's own environment.
     pub fn devices(&mut self, lister: Option<Lister>) -> Vec<Arc<SelectedDevice>> {
+        self.devices_in(lister, &BTreeMap::new())
+    }
+
+    /// The selected devices for a suite: from `--inventory`, else its own command, else our probes.
+    /// Those get the suite's `environment`, as its tests do, since it may choose another driver.
+    pub fn devices_in(
+        &mut self,
+        lister: Option<Lister>,
+        environment: &BTreeMap<String, String>,
+    ) -> Vec<Arc<SelectedDevice>> {
         let lister = lister.filter(|_| self.from_file.is_none());
-        if let Some((_, devices)) = self.sources.iter().find(|(source, _)| *source == lister) {
+        let is_probed = lister.is_none() && self.from_file.is_none();
+        let environment = if is_probed {
+            environment.clone()
+        } else {
+            BTreeMap::new()
+        };
+        let source = (lister.clone(), environment);
+        if let Some((_, devices)) = self.sources.iter().find(|(known, _)| *known == source) {
             return devices.clone();
+        }
+        for stack in &mut self.stacks {
+            Arc::make_mut(stack).suite_env.clone_from(&source.1);
         }
         let found = match (&self.from_file, &lister) {
             (Some(devices), _) => self.keep_granted(self.in_each_stack(devices)),
@@ -127,9 +154,18 @@ impl DeviceFinder {
             }
             (None, None) => self.probe(),
         };
-        let devices = self.admit(found, lister.clone().map(Arc::new));
-        self.sources.push((lister, devices.clone()));
+        let devices = self.admit(found, lister.map(Arc::new));
+        self.sources.push((source, devices.clone()));
         devices
+    }
+
+    /// Refuses unless a program that has only `variables` finds these devices and no others.
+    pub fn confirm(
+        &self,
+        devices: &[Arc<SelectedDevice>],
+        variables: &BTreeMap<String, String>,
+    ) -> Result<(), Diagnostic> {
+        stamp::confirm(devices, variables, &self.prober)
     }
 
     /// For a suite that runs its programs in an environment of its own, each time on the first
@@ -202,7 +238,8 @@ impl DeviceFinder {
                     .cloned(),
             );
         }
-        self.sources.push((Some(lister), devices));
+        self.sources
+            .push(((Some(lister), BTreeMap::new()), devices));
         Ok(by_name)
     }
 
@@ -281,6 +318,11 @@ impl DeviceFinder {
                 .warnings
                 .extend(System::at(None).unreached_gpus(&reached));
         }
+        let is_selected =
+            |device: &Device| self.selection.is_empty() || self.selection.selects(device);
+        let warnings =
+            opencl_layer::try_layer(&mut probed.devices, is_selected, &self.stacks, &self.prober);
+        probed.warnings.extend(warnings);
         self.inventory.problems.append(&mut probed.problems);
         self.inventory.warnings.append(&mut probed.warnings);
         self.inventory.remarks.append(&mut probed.remarks);
@@ -331,28 +373,40 @@ impl DeviceFinder {
         assign_keys(&mut found);
         self.seen.extend(found.iter().cloned());
         let devices = &mut self.inventory.devices;
-        let first = devices.len();
+        let mut admitted = Vec::new();
         for (device, probed) in found.into_iter().zip(addresses) {
-            if self.selection.is_empty() || self.selection.selects(&device) {
+            // Most environments change nothing about the devices.
+            let stack = self
+                .stacks
+                .iter()
+                .find(|stack| stack.name == device.id.stack);
+            let stack = stack.cloned().unwrap_or_default();
+            let is_same = |known: &&Arc<SelectedDevice>| {
+                let has_same_layers = known.stack.variable(LAYERS) == stack.variable(LAYERS);
+                probed.is_some()
+                    && known.probed == probed
+                    && *known.device == device
+                    && has_same_layers
+            };
+            if let Some(known) = devices.iter().find(is_same) {
+                admitted.push(known.clone());
+            } else if self.selection.is_empty() || self.selection.selects(&device) {
                 let twin = devices
                     .iter()
                     .find(|selected| selected.device.same_card(&device));
-                let stack = self
-                    .stacks
-                    .iter()
-                    .find(|stack| stack.name == device.id.stack);
                 devices.push(Arc::new(SelectedDevice {
                     number: devices.len(),
                     card: twin.map_or(devices.len(), |twin| twin.card),
                     facts: DeviceFacts::of(&device),
-                    stack: stack.cloned().unwrap_or_default(),
+                    stack,
                     device: Arc::new(device),
                     lister: lister.clone(),
                     probed,
                 }));
+                admitted.extend(devices.last().cloned());
             }
         }
-        devices[first..].to_vec()
+        admitted
     }
 
     /// Drops `--expect-devices`, which would have this machine probed.
@@ -383,6 +437,25 @@ impl DeviceFinder {
             let absences = self.absences();
             self.inventory.problems.extend(absences);
         }
+        let Inventory {
+            devices,
+            warnings,
+            problems,
+            ..
+        } = &mut self.inventory;
+        warnings.extend(stamp::ambiguous_ids(devices));
+        if self.stacks.len() > 1 {
+            warnings.extend(stamp::twin_stacks(devices));
+        }
+        let is_opencl = |device: &&Device| device.id.backend == Api::OpenCl.name();
+        let has_several = self.from_file.iter().flatten().filter(is_opencl).count() > 1;
+        if has_several && devices.iter().any(|selected| is_opencl(&&*selected.device)) {
+            warnings.push(NOT_PROBED.into());
+        }
+        // Each environment's probes say the same things again.
+        let (mut warned, mut reported) = (BTreeSet::new(), BTreeSet::new());
+        warnings.retain(|warning| warned.insert(warning.clone()));
+        problems.retain(|problem| reported.insert(problem.message.clone()));
         self.inventory.locator = Locator::new(self.prober, self.inventory.devices.len()).into();
         Ok(self.inventory)
     }
@@ -406,12 +479,12 @@ impl DeviceFinder {
                 )
             })
             .collect();
-        for wanted in self
-            .expected
-            .iter()
-            .filter(|wanted| !selected().any(|device| device.key == wanted.key))
-        {
-            let is_here = self.seen.iter().any(|device| device.key == wanted.key);
+        let expected = Vec::from_iter(&self.expected);
+        let among_selected = pair_devices(&expected, &Vec::from_iter(selected()), false);
+        let among_seen = pair_devices(&expected, &Vec::from_iter(&self.seen), false);
+        for at in (0..expected.len()).filter(|&at| among_selected[at].is_none()) {
+            let wanted = expected[at];
+            let is_here = among_seen[at].is_some();
             let state = if is_here {
                 "is not selected"
             } else {

@@ -10,10 +10,12 @@ mod idle_probes;
 mod lister;
 mod locator;
 mod masks;
+mod opencl_layer;
 pub mod probe;
 pub mod readers;
 mod selector;
 mod stacks;
+mod stamp;
 mod system;
 mod ze_mask;
 
@@ -25,4 +27,5 @@ pub use locator::Locator;
 pub use masks::run_environment;
 pub use selector::Selection;
 pub use stacks::load_stacks;
+pub use stamp::environment_for;
 pub use system::{Card, GpuVendor, System};

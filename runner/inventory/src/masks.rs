@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use harness_model::{Api, Device, SelectedDevice};
+use harness_model::{Api, Device, Narrowing, SelectedDevice};
 
 use crate::lister::SELECTOR;
+use crate::opencl_layer;
 use crate::ze_mask;
 
 /// The variables for a device and its peers, which share a stack and a back end.
@@ -23,7 +24,10 @@ pub fn run_environment(devices: &[Arc<SelectedDevice>]) -> BTreeMap<String, Stri
     let index_in_child =
         |(position, selected): (usize, &Arc<SelectedDevice>)| match (&mask, &selected.probed) {
             (Some(_), _) => position.to_string(),
-            (None, Some(address)) => address.index.to_string(),
+            (None, Some(address)) => match address.narrowing {
+                Narrowing::Layer(_) => position.to_string(),
+                _ => address.index.to_string(),
+            },
             (None, None) => selected.device.id.index.to_string(),
         };
     if backend != "host" {
@@ -37,6 +41,15 @@ pub fn run_environment(devices: &[Arc<SelectedDevice>]) -> BTreeMap<String, Stri
             .flat_map(|address| address.driver.env.clone()),
     );
     variables.extend(mask.map(|(name, value)| (name.to_owned(), value)));
+    if backend == Api::OpenCl.name() {
+        let probed = devices
+            .iter()
+            .filter_map(|one| Some((&*one.device, one.probed.as_ref()?)));
+        variables.extend(opencl_layer::variables(
+            &Vec::from_iter(probed),
+            &first.stack,
+        ));
+    }
     variables.insert("HARNESS_DEVICE".into(), first.device.id.to_string());
     if !peers.is_empty() {
         let ids: Vec<_> = peers

@@ -3,13 +3,15 @@
 //! The child announces each query before it asks. If it then dies or hangs, it is started again
 //! without that query, so one bad query costs one aspect.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
+use std::process::Command;
 use std::time::Duration;
 
 use harness_model::probe::{Finding, Value};
 use harness_model::{
-    Address, Api, Device, DeviceId, DeviceType, Driver, Problem, ProblemKind, Stack,
+    Address, Api, Device, DeviceId, DeviceType, Driver, Narrowing, Problem, ProblemKind, Stack,
+    text,
 };
 use harness_process::channel::Server;
 use harness_process::{Cut, Finished, run_or_idle, this_program};
@@ -101,7 +103,14 @@ impl Prober {
         let mut probed = Probed::default();
         std::thread::scope(|scope| {
             let start = |&(stack, api): &_| -> Vec<_> {
-                let ask = |driver| scope.spawn(move || (self.ask(stack, &driver), driver));
+                let ask = |driver: Driver| {
+                    scope.spawn(move || {
+                        let equip = |command: &mut Command| {
+                            narrow(&driver, stack, command.envs(&stack.suite_env));
+                        };
+                        (self.ask(api, equip), driver)
+                    })
+                };
                 drivers(api, &overrides(stack))
                     .into_iter()
                     .map(ask)
@@ -120,15 +129,34 @@ impl Prober {
         probed
     }
 
-    fn ask(&self, stack: &Stack, driver: &Driver) -> DriverReport {
+    /// The devices that a program finds with these variables: `alone`, or on top of ours.
+    pub(crate) fn devices_under(
+        &self,
+        api: Api,
+        variables: &BTreeMap<String, String>,
+        alone: bool,
+    ) -> Result<Vec<Device>, String> {
+        let mut report = self.ask(api, |command| {
+            if alone {
+                command.env_clear();
+            }
+            command.envs(
+                variables
+                    .iter()
+                    .map(|(name, value)| (name, text::to_os(value))),
+            );
+        });
+        report.failures.pop().map_or(Ok(report.devices), Err)
+    }
+
+    fn ask(&self, api: Api, equip: impl Fn(&mut Command)) -> DriverReport {
         let (mut lost, mut hangs): (Vec<(Query, String)>, usize) = (Vec::new(), 0);
         loop {
             let skip: Vec<_> = lost.iter().map(|(query, _)| query).collect();
-            let request =
-                serde_json::json!([driver.api, self.plants, skip, self.idle_probes.is_open()]);
+            let request = serde_json::json!([api, self.plants, skip, self.idle_probes.is_open()]);
             let mut command = this_program();
             command.args([SUBCOMMAND, &request.to_string()]);
-            narrow(driver, stack, &mut command);
+            equip(&mut command);
             let (finished, idler) = match run_or_idle(command, Some(self.time_limit), 8 << 20) {
                 Ok(ended) => ended,
                 Err(error) => {
@@ -249,22 +277,28 @@ impl DriverReport {
     }
 }
 
+/// What tells a device and its driver from others, whatever its id.
+fn identity(device: &Device) -> [String; 5] {
+    [
+        &device.platform,
+        &device.name,
+        &device.driver,
+        &device.uuid,
+        &device.pci,
+    ]
+    .map(String::clone)
+}
+
+pub(crate) fn is_same_device(first: &Device, second: &Device) -> bool {
+    identity(first) == identity(second)
+}
+
 impl Probed {
     /// Numbers the devices of one API's drivers in a row.
     fn add(&mut self, stack: &Stack, reports: impl Iterator<Item = (DriverReport, Driver)>) {
         let first = self.devices.len();
         // Some loaders show a driver to every process, whatever they are told.
         let mut reported = HashSet::new();
-        let identity = |device: &Device| {
-            [
-                &device.platform,
-                &device.name,
-                &device.driver,
-                &device.uuid,
-                &device.pci,
-            ]
-            .map(String::clone)
-        };
         for (report, driver) in reports {
             let prefix = stack
                 .name
@@ -289,6 +323,12 @@ impl Probed {
                     message,
                 )
             }));
+            let platforms = report.devices.chunk_by(|a, b| a.platform == b.platform);
+            let places = (0..).zip(platforms).flat_map(|(platform, devices)| {
+                (0..devices.len()).map(move |index| Narrowing::None { platform, index })
+            });
+            let has_no_mask = driver.api == Api::OpenCl && report.devices.len() > 1;
+            let places: Vec<_> = places.filter(|_| has_no_mask).collect();
             let new: Vec<_> = report
                 .devices
                 .into_iter()
@@ -299,6 +339,7 @@ impl Probed {
                 let address = Address {
                     driver: driver.clone(),
                     index: device.id.index,
+                    narrowing: places.get(device.id.index).cloned().unwrap_or_default(),
                 };
                 device.id = DeviceId {
                     stack: stack.name.clone(),

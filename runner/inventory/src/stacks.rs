@@ -61,6 +61,7 @@ pub fn load_stacks(path: Option<&Path>) -> Result<Vec<Stack>, Diagnostic> {
         stacks.push(Stack {
             name: Some(name.into_inner()),
             env,
+            ..Stack::default()
         });
     }
     if stacks.is_empty() {

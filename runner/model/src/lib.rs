@@ -27,7 +27,7 @@ pub use identity::pair_devices;
 pub use lit_result::{LitCode, LitResult};
 pub use reply::{Answer, CheckCall, REPLIES, Reply, Verb, WORKER, WorkerMessage};
 pub use result::{Detail, Judgement, Outcome, Slot, Test, TestResult, Verdict, case_settings};
-pub use selected::{Address, Driver, Lister, SelectedDevice, Stack};
+pub use selected::{Address, Driver, Lister, Narrowing, SelectedDevice, Stack};
 pub use summary::{Counts, Exit, Problem, ProblemKind};
 pub use truth::{Doubt, Truth};
 pub use version::{Comparison, Version, VersionKind, Versions};

@@ -40,6 +40,8 @@ impl SelectedDevice {
 pub struct Stack {
     pub name: Option<String>,
     pub env: BTreeMap<String, String>,
+    /// The `[environment]` of the suite for which it is probed. `env` wins over it.
+    pub suite_env: BTreeMap<String, String>,
 }
 
 impl Stack {
@@ -47,6 +49,7 @@ impl Stack {
     pub fn variable(&self, name: &str) -> Option<String> {
         self.env
             .get(name)
+            .or(self.suite_env.get(name))
             .cloned()
             .or_else(|| std::env::var(name).ok())
     }
@@ -67,6 +70,19 @@ pub struct Driver {
 pub struct Address {
     pub driver: Driver,
     pub index: usize,
+    pub narrowing: Narrowing,
+}
+
+/// How a test's own program is kept from the driver's other devices.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Narrowing {
+    /// Its API has a mask, or the driver has no other device.
+    #[default]
+    Mask,
+    /// Our layer for the OpenCL loader, at this path.
+    Layer(PathBuf),
+    /// It is not. The program finds it at this index of this platform.
+    None { platform: usize, index: usize },
 }
 
 /// A suite's `inventory` command.

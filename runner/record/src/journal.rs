@@ -207,9 +207,9 @@ impl Journal {
 
 fn plan_entry<'a>(slots: &[&'a Slot], devices: &[Device]) -> io::Result<Entry<'a>> {
     let position = |device: &Arc<Device>| {
-        let found = devices
-            .iter()
-            .position(|listed| listed.id == device.id && listed.key == device.key);
+        let found = devices.iter().position(|listed| {
+            listed.id == device.id && listed.key == device.key && listed.driver == device.driver
+        });
         found.ok_or_else(|| io::Error::other(format!("{} is not in the header", device.id)))
     };
     let planned = slots.iter().map(|slot| {

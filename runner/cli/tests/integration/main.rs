@@ -29,6 +29,7 @@ mod shell;
 mod slurm;
 mod spread;
 mod stages;
+mod stamp;
 mod suites;
 mod support;
 mod survival;

@@ -1,9 +1,10 @@
 //! The devices of an ordinary lit suite, whose RUN lines name none.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use harness_inventory::{DeviceFinder, run_environment};
+use harness_inventory::{DeviceFinder, environment_for};
+use harness_lit::Config;
 use harness_model::{Diagnostic, SelectedDevice};
 
 use crate::PlanRequest;
@@ -62,12 +63,26 @@ pub(super) fn placements(
     Ok(placements)
 }
 
+/// Refuses unless each config's environment really leads to each placement's devices.
+pub(super) fn confirm(
+    placements: &[Placement],
+    configs: &[Config],
+    finder: &DeviceFinder,
+) -> Result<(), Diagnostic> {
+    for own in BTreeSet::from_iter(configs.iter().map(|config| &config.environment)) {
+        for Placement { devices, .. } in placements {
+            finder.confirm(devices, &environment_for(devices, own))?;
+        }
+    }
+    Ok(())
+}
+
 /// What a config's environment, `own`, lacks to lead its programs to these devices and no others.
 pub(super) fn mask(
     placement: &Placement,
     own: &BTreeMap<String, String>,
 ) -> BTreeMap<String, String> {
-    let mut variables = run_environment(&placement.devices);
+    let mut variables = environment_for(&placement.devices, own);
     variables.retain(|name, value| own.get(name) != Some(value));
     variables
 }

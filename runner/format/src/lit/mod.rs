@@ -50,6 +50,7 @@ impl LitTree {
         } else {
             devices::placements(request, finder)?
         };
+        devices::confirm(&placements, &loaded.listing.configs, finder)?;
         Ok(Self { loaded, placements })
     }
 

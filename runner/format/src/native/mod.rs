@@ -99,7 +99,7 @@ impl NativeSuite {
         let is_blind = (request.is_rehearsal || request.planning.stage == Some(Stage::Build))
             && request.devices.inventory.is_none();
         let devices = if applies && !is_blind {
-            finder.devices(lister(suite))
+            finder.devices_in(lister(suite), &suite.environment)
         } else {
             Vec::new()
         };
