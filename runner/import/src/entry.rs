@@ -70,16 +70,16 @@ impl End {
         Some(Self::Crash(words))
     }
 
-    /// The signal that a name such as `SIGSEGV`, or CTest's `SEGFAULT`, stands for.
+    /// The signal that a name such as `SIGSEGV` stands for.
     pub fn of_signal(name: &str) -> Self {
         match name {
-            "SIGILL" | "ILLEGAL" => Self::Signal(4),
-            "SIGABRT" | "Subprocess aborted" | "Child aborted" => Self::Signal(6),
-            "SIGBUS" | "Bus error" => Self::Signal(7),
-            "SIGFPE" | "NUMERICAL" => Self::Signal(8),
-            "SIGKILL" | "Subprocess killed" | "Child killed" => Self::Signal(9),
-            "SIGSEGV" | "SEGFAULT" => Self::Signal(11),
-            "SIGTERM" | "Subprocess terminated" => Self::Signal(15),
+            "SIGILL" => Self::Signal(4),
+            "SIGABRT" => Self::Signal(6),
+            "SIGBUS" => Self::Signal(7),
+            "SIGFPE" => Self::Signal(8),
+            "SIGKILL" => Self::Signal(9),
+            "SIGSEGV" => Self::Signal(11),
+            "SIGTERM" => Self::Signal(15),
             other => Self::Crash(other.to_owned()),
         }
     }

@@ -1,6 +1,7 @@
 //! Test programs, built with the real frameworks.
 
 mod googletest;
+mod imported;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -19,7 +19,7 @@ pub(super) fn from_junit(root: &Element) -> Night {
         let (name, output) = (case.get("name"), case.text_of("system-out"));
         let entry = match case.get("status") {
             "run" => Entry::new(name, Verdict::Pass),
-            "fail" => failed(name, message("failure"), None, output),
+            "fail" => failed(name, message("failure"), output),
             "disabled" => not_run(name, "Disabled", output),
             _ => not_run(name, message("skipped"), output),
         };
@@ -42,10 +42,10 @@ pub(super) fn from_dashboard(root: &Element) -> Night {
         let output = printed
             .and_then(|m| unpacked(m.child("Value")?))
             .unwrap_or_default();
-        let (name, status) = (test.text_of("Name"), value("Exit Value").parse().ok());
+        let name = test.text_of("Name");
         let mut entry = match test.get("Status") {
             "passed" => Entry::new(name, Verdict::Pass),
-            "failed" => failed(name, value("Exit Code"), status, &output),
+            "failed" => failed(name, value("Exit Code"), &output),
             _ => not_run(name, value("Completion Status"), &output),
         };
         entry.failure.again = test.text_of("FullCommandLine").to_owned();
@@ -69,26 +69,26 @@ fn unpacked(value: &Element) -> Option<String> {
     Some(text::decode(&bytes.ok()?))
 }
 
-/// `how` is CTest's word for the failure. Its JUnit has none before version 3.27.
-fn failed(name: &str, how: &str, status: Option<i32>, output: &str) -> Entry {
+/// `how` is CTest's word for the failure. The JUnit of CTest 3.25 has none.
+fn failed(name: &str, how: &str, output: &str) -> Entry {
     let (verdict, end) = match how {
         "Timeout" => (Verdict::Timeout, End::TimedOut(None)),
         _ if how.is_empty() || how == "Failed" || how.contains("regular expression") => {
-            let status = status.filter(|status| *status != 0);
-            (Verdict::Fail, status.map(End::Exit).unwrap_or_default())
+            (Verdict::Fail, End::Unknown)
         }
-        signal => (Verdict::Fail, End::of_signal(signal)),
+        _ => (Verdict::Fail, End::Crash(String::new())),
     };
     Entry::new(name, verdict).saying(output).ending(end)
 }
 
 /// CTest writes a missing program or a failed fixture as it does a skip, and counts it as a failure.
 fn not_run(name: &str, why: &str, output: &str) -> Entry {
+    let last_line = output.lines().rfind(|line| !line.trim().is_empty());
+    let reason = last_line.unwrap_or(why);
     if why == "Disabled" || why.starts_with("SKIP_") {
-        let reason = output.lines().rfind(|line| !line.trim().is_empty());
-        Entry::new(name, Verdict::Unsupported).saying(reason.unwrap_or(why))
+        Entry::new(name, Verdict::Unsupported).saying(reason)
     } else {
         let entry = Entry::new(name, Verdict::Unresolved).saying(output);
-        entry.ending(End::Said(why.to_owned()))
+        entry.ending(End::Said(reason.to_owned()))
     }
 }
