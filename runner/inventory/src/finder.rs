@@ -143,9 +143,7 @@ impl DeviceFinder {
         if let Some((_, devices)) = self.sources.iter().find(|(known, _)| *known == source) {
             return devices.clone();
         }
-        for stack in &mut self.stacks {
-            Arc::make_mut(stack).suite_env.clone_from(&source.1);
-        }
+        self.set_suite_env(&source.1);
         let found = match (&self.from_file, &lister) {
             (Some(devices), _) => self.keep_granted(self.in_each_stack(devices)),
             (None, Some(lister)) => {
@@ -155,8 +153,15 @@ impl DeviceFinder {
             (None, None) => self.probe(),
         };
         let devices = self.admit(found, lister.map(Arc::new));
+        self.set_suite_env(&BTreeMap::new());
         self.sources.push((source, devices.clone()));
         devices
+    }
+
+    fn set_suite_env(&mut self, environment: &BTreeMap<String, String>) {
+        for stack in &mut self.stacks {
+            Arc::make_mut(stack).suite_env.clone_from(environment);
+        }
     }
 
     /// Refuses unless a program that has only `variables` finds these devices and no others.
@@ -214,6 +219,7 @@ impl DeviceFinder {
                     self.stacks.push(Arc::new(Stack {
                         name: device.id.stack.clone(),
                         env: stack.env.clone(),
+                        ..Stack::default()
                     }));
                 }
                 let known = DeviceFacts::of(&device).features;
