@@ -18,6 +18,7 @@ pub fn intercept() -> Option<ExitCode> {
     let first = words().next()?;
     let served = match &*name {
         tools::SUBCOMMAND => Ok(tools::main(&arguments)),
+        harness_cache::SUBCOMMAND => harness_cache::serve(&arguments).map(|()| 0),
         warden::SUBCOMMAND => warden::serve(&first).map(|()| 0),
         probe::SUBCOMMAND => probe::serve(&first, harness_kernels::probe).map(|()| 0),
         WORKER => harness_worker::serve_resident(&first, words().skip(1).collect()).map(|()| 0),

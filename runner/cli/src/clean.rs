@@ -7,24 +7,40 @@ use std::process::ExitCode;
 use harness_model::{Diagnostic, Exit, text};
 use harness_record::{StoredRun, holds_a_run};
 use harness_run::slurm::{self, Claim};
+use harness_run::spec::CacheSpec;
 
 use crate::output;
 
-/// Remove old records, and nothing else
+/// Remove old records or prune a build cache, and nothing else
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  harness clean --keep 10\n  harness clean --keep 30 /srv/nights"
+    after_help = "Examples:\n  harness clean --keep 10\n  harness clean --keep 30 /srv/nights\n  harness clean --cache /srv/cache --cache-size 5"
 )]
 pub struct Args {
     /// How many of the newest runs to keep
-    #[arg(long, value_name = "N")]
-    keep: usize,
+    #[arg(long, value_name = "N", required_unless_present = "cache")]
+    keep: Option<usize>,
     /// The folder that holds the runs [default: .harness/runs]
-    #[arg(value_name = "DIR")]
+    #[arg(value_name = "DIR", requires = "keep")]
     folder: Option<PathBuf>,
+    #[command(flatten)]
+    cache: CacheSpec,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
+    if let (Some(folder), Some(store)) = (&args.cache.cache, args.cache.store()) {
+        if !store.exists() {
+            return Err(Diagnostic::io("prune", folder, "it holds no build cache"));
+        }
+        let pruned = args.cache.prune().unwrap_or_default();
+        let [removed, kept] = [pruned.removed, pruned.kept].map(|bytes| bytes as f64 / 1e6);
+        output::print(|out| writeln!(out, "Cache: {removed:.1} MB removed, {kept:.1} MB kept."))?;
+    }
+    args.keep
+        .map_or(Ok(ExitCode::SUCCESS), |keep| remove_runs(args, keep))
+}
+
+fn remove_runs(args: &Args, keep: usize) -> Result<ExitCode, Diagnostic> {
     let folder = args.folder.clone().unwrap_or(harness_run::RUNS.into());
     if holds_a_run(&folder) {
         let error = Diagnostic::io("clean", &folder, "it is a run itself");
@@ -39,7 +55,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     unreadable.iter().for_each(output::warning);
 
     let (mut lines, mut removed, mut exit) = (Vec::new(), 0, Exit::Success);
-    for run in &runs[..runs.len().saturating_sub(args.keep)] {
+    for run in &runs[..runs.len().saturating_sub(keep)] {
         let name = text::display_path(&run.folder);
         match remove(run) {
             Ok(()) => {

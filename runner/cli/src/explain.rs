@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     output::print(|out| {
         fates
             .iter()
-            .try_for_each(|&(number, fate)| explain(&plan.slots[number], fate, out))
+            .try_for_each(|&(number, fate)| explain(&plan.slots[number], fate, args, out))
     })?;
     if fates.is_empty() {
         output::warning(&Diagnostic::new("no test is selected"));
@@ -54,7 +54,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     )))
 }
 
-fn explain(slot: &Slot, fate: Fate, out: &mut dyn Write) -> io::Result<()> {
+fn explain(slot: &Slot, fate: Fate, args: &Args, out: &mut dyn Write) -> io::Result<()> {
     let device = slot.device().map_or(String::new(), |device| {
         format!("  {}", device.description())
     });
@@ -66,7 +66,7 @@ fn explain(slot: &Slot, fate: Fate, out: &mut dyn Write) -> io::Result<()> {
     )?;
     match fate {
         Fate::Settled(judgement) => why_not(judgement, out)?,
-        Fate::Runs(job, position) => how(&job.job(), position, out)?,
+        Fate::Runs(job, position) => how(&job.job(), position, args, out)?,
     }
     writeln!(out)
 }
@@ -93,7 +93,7 @@ fn why_not(judgement: &Judgement, out: &mut dyn Write) -> io::Result<()> {
         .try_for_each(|place| writeln!(out, "  --> {}", clean::line(&place.to_string())))
 }
 
-fn how(job: &Job, position: usize, out: &mut dyn Write) -> io::Result<()> {
+fn how(job: &Job, position: usize, args: &Args, out: &mut dyn Write) -> io::Result<()> {
     let (target, config) = (&job.targets[position], &job.config);
     let mut facts = Vec::new();
     for rule in &target.expected.rules {
@@ -161,15 +161,29 @@ fn how(job: &Job, position: usize, out: &mut dyn Write) -> io::Result<()> {
                 delegation.format
             ));
         }
-        facts.extend(step.commands().iter().map(|command| {
+        facts.extend(step.commands().iter().flat_map(|command| {
             let when = match &config.staged {
                 Some(staged) if staged.builds(command.line) => ", in the build stage",
                 _ => once,
             };
-            format!("line {}{when}: {}", command.line, command.text)
+            let line = format!("line {}{when}: {}", command.line, command.text);
+            [line]
+                .into_iter()
+                .chain(cache_notes(job, command.line, args))
         }));
     }
+    // lit's external shell runs all lines as one script.
+    facts.extend(cache_notes(job, 0, args));
     facts
         .iter()
         .try_for_each(|fact| writeln!(out, "  {}", clean::line(fact)))
+}
+
+/// What became of a line's commands when it last ran with this cache.
+fn cache_notes(job: &Job, line: usize, args: &Args) -> Vec<String> {
+    let store = args.plan.cache.store();
+    let uses = store
+        .iter()
+        .flat_map(|it| it.noted(&job.config.source, line));
+    uses.map(|used| format!("  cache: {used}")).collect()
 }

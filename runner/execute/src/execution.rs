@@ -192,10 +192,7 @@ impl Execution {
             self.state = State::new(self.scratch.folder().to_owned());
         }
         let staged = job.config.staged.as_ref();
-        let is_build = step.devices.is_empty()
-            && (job.steps.iter().any(|other| !other.devices.is_empty())
-                || staged.is_some_and(|staged| staged.resumes_at.is_some()));
-        let own_limit = job.config.build_timeout.filter(|_| is_build);
+        let own_limit = job.config.build_timeout.filter(|_| is_build(&job, step));
         let limit = own_limit
             .or(job.config.timeout)
             .filter(|limit| !limit.is_zero());
@@ -295,6 +292,7 @@ impl Execution {
             limits.deadline,
         );
         shell.mask = step.variables.as_deref();
+        shell.is_build_step = is_build(job, step);
         let mut ran = shell.run_script(step.commands(), limits.stated, doubt)?;
         if step.is_branch {
             ran.notes.extend(leftovers_note(&branch_family.end()));
@@ -314,6 +312,14 @@ struct Limits {
     /// As the user gave it.
     stated: Duration,
     deadline: Option<Instant>,
+}
+
+/// Whether the step needs no device, in a test whose other lines do.
+fn is_build(job: &Job, step: &Step) -> bool {
+    let staged = job.config.staged.as_ref();
+    step.devices.is_empty()
+        && (job.steps.iter().any(|other| !other.devices.is_empty())
+            || staged.is_some_and(|staged| staged.resumes_at.is_some()))
 }
 
 pub(crate) fn leftovers_note(killed: &[String]) -> Option<String> {

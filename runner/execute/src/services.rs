@@ -37,6 +37,8 @@ pub struct Services {
     /// Every check and every case gets a process of its own.
     pub isolate: bool,
     pub(crate) plants: Vec<String>,
+    /// The absolute path of the build cache, if the run has one.
+    pub cache: Option<PathBuf>,
     /// The TMPDIR of suites with lit's configs.
     temporary: OnceLock<io::Result<TempDir>>,
 }
@@ -51,6 +53,7 @@ impl Services {
             isolate,
             live,
             plants,
+            cache: None,
             temporary: OnceLock::new(),
         };
         for name in ["bin", "cache", "lit", "plants", "reports"] {
@@ -72,6 +75,21 @@ impl Services {
 
     pub fn locator(&self) -> &Locator {
         &self.live.locator
+    }
+
+    /// The folders of this run that its tests' variables name.
+    pub(crate) fn own_folders(&self) -> Vec<String> {
+        let temporary = self
+            .temporary
+            .get()
+            .into_iter()
+            .flatten()
+            .map(TempDir::path);
+        [&*self.folder]
+            .into_iter()
+            .chain(temporary)
+            .map(embed)
+            .collect()
     }
 
     /// A path among the run's own files that nothing has used.

@@ -1,5 +1,6 @@
 //! Weighs attempts against what is expected of them.
 
+use std::ops::Add;
 use std::sync::Arc;
 
 use harness_model::{Attempt, Judgement, Outcome, Place, Verdict};
@@ -40,6 +41,10 @@ pub(crate) fn weigh(attempts: &[Attempt], tries: Tries, expected: &Expected) -> 
     judgement.attempts = attempts.len() as u32;
     judgement.passes = passed.count() as u32;
     judgement.seconds = attempts.iter().map(|attempt| attempt.seconds).sum();
+    let builds = attempts.iter().map(|attempt| attempt.build);
+    if let Some(build) = builds.reduce(Add::add).filter(|build| !build.is_empty()) {
+        judgement.detail_mut().build = build;
+    }
     if !last.metrics.is_empty() {
         judgement.detail_mut().metrics.clone_from(&last.metrics);
     }

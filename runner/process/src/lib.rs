@@ -15,6 +15,7 @@ pub mod resources;
 mod signals;
 mod start;
 pub mod stop;
+pub mod trace;
 mod tree;
 mod wait;
 pub mod warden;

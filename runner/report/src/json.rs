@@ -85,6 +85,8 @@ struct DetailRow<'a> {
     notes: &'a [String],
     #[serde(skip_serializing_if = "str::is_empty")]
     again: &'a str,
+    #[serde(skip_serializing_if = "harness_model::Build::is_empty")]
+    build: harness_model::Build,
     #[serde(skip_serializing_if = "Option::is_none")]
     log: Option<String>,
     #[serde(skip_serializing_if = "Metrics::is_empty")]
@@ -126,6 +128,7 @@ impl<'a> Row<'a> {
                 ran_on: detail.ran_on.as_ref(),
                 notes: &detail.notes,
                 again: &detail.again,
+                build: detail.build,
                 log: detail.log.as_deref().map(text::display_path),
                 metrics: &detail.metrics,
             }),

@@ -1,6 +1,6 @@
 //! Carrying out a [`RunSpec`]: plan it, open its record, and run what the record lacks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harness_execute::Services;
@@ -156,6 +156,7 @@ struct Local<'a> {
     /// Known after planning.
     trees: BuildTrees,
     supervisor: Arc<Supervisor>,
+    cache: Option<PathBuf>,
 }
 
 impl<'a> Local<'a> {
@@ -177,6 +178,7 @@ impl<'a> Local<'a> {
             header: header(spec),
             trees: BuildTrees::default(),
             supervisor,
+            cache: spec.plan.cache.open()?,
         })
     }
 
@@ -270,7 +272,7 @@ impl<'a> Local<'a> {
 
     fn run(self, run: ActiveRun) -> Result<Finished, Diagnostic> {
         let (spec, scratch) = (self.spec, self.folder.join("scratch"));
-        let services = Services::new(
+        let mut services = Services::new(
             &scratch,
             spec.isolate,
             spec.plan.devices.plant.clone(),
@@ -281,11 +283,13 @@ impl<'a> Local<'a> {
             ..Diagnostic::io("write in", self.folder, error)
         })?;
         let _in_use = tree_lock::acquire(&self.trees.roots, run.tests_left(), self.observer);
+        services.cache = self.cache;
         let record = run.run(&limits(spec), &services, self.observer);
         if let Err(error) = self.trees.note_builds(&record.results) {
             self.observer.observe(Event::Warning(&error));
         }
         timings::remember(&record);
+        spec.plan.cache.prune();
         Ok(Finished {
             record,
             _children: Some((services, self.supervisor)),

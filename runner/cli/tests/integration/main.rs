@@ -2,6 +2,7 @@
 
 mod bandwidth;
 mod browser;
+mod cache;
 mod doctor;
 mod endings;
 mod evidence;

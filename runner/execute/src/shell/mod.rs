@@ -6,6 +6,7 @@
 //! out and cannot swell the runner. Checks go to resident workers.
 
 mod builtins;
+mod cache;
 mod command;
 mod ending;
 mod glob;
@@ -22,7 +23,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use ending::{Ended, Halt};
-use harness_model::{Metrics, REPLIES};
+use harness_model::{Build, CacheUse, Metrics, REPLIES};
 use harness_plan::{Command, JobConfig, SelectedDevices};
 use harness_process::{Capture, Clipped, Family, Status};
 pub use syntax::{Join, Line, Redirect, Simple, Word, parse};
@@ -89,6 +90,11 @@ pub(crate) struct Shell<'a> {
     /// Some command did not succeed, even if the test went on.
     has_seen_failure: bool,
     handles_sigterm: bool,
+    /// These are the lines before a test's device lines.
+    pub is_build_step: bool,
+    build: Build,
+    /// Those of the current line.
+    cache_uses: Vec<CacheUse>,
 }
 
 impl<'a> Shell<'a> {
@@ -119,6 +125,9 @@ impl<'a> Shell<'a> {
             report_files: None,
             has_seen_failure: false,
             handles_sigterm: false,
+            is_build_step: false,
+            build: Build::default(),
+            cache_uses: Vec::new(),
         }
     }
 
@@ -126,7 +135,9 @@ impl<'a> Shell<'a> {
     pub fn run(&mut self, command: &Command, line: &Line) -> Ended {
         self.log
             .push(format!("# line {}\n$ {}\n", command.line, command.text).as_bytes());
-        self.run_line(line, |shell, commands| shell.own_pipeline(commands))
+        let ended = self.run_line(line, |shell, commands| shell.own_pipeline(commands));
+        self.note_cache_uses(command.line);
+        ended
     }
 
     /// For a line that the build stage ran: repeats only what it did to the shell's state.

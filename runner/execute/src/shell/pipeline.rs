@@ -156,6 +156,9 @@ impl Shell<'_> {
                 self.remark = reply.remark;
             }
             self.metrics.extend(reply.metrics);
+            if let Some((used, seconds)) = reply.cache {
+                self.count_cache_use(used, seconds);
+            }
         }
         for command in started {
             match command.work {
@@ -214,7 +217,8 @@ impl Shell<'_> {
     }
 
     /// Starts a program in the shell's folder.
-    pub(super) fn spawn(&mut self, program: Program, streams: &Streams) -> io::Result<Work> {
+    pub(super) fn spawn(&mut self, mut program: Program, streams: &Streams) -> io::Result<Work> {
+        self.through_cache(&mut program, &streams[0]);
         let mut variables = self.report_files().variables();
         variables.extend(program.variables);
         let folder = self.state.cwd.clone();

@@ -40,6 +40,7 @@ impl Shell<'_> {
                 .extend(metrics::take(&files.metrics, &mut self.metrics));
         }
         ran.attempt.handles_sigterm = self.handles_sigterm;
+        ran.attempt.build = self.build;
         ran.attempt.metrics = std::mem::take(&mut self.metrics);
         ran.notes.append(&mut self.notes);
         Some(ran)

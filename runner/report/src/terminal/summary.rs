@@ -284,6 +284,15 @@ impl Summary<'_> {
             self.page
                 .remark(0, style::BAD, "incomplete", &problem.message);
         }
+        let details = record.results.iter().flat_map(|it| &it.judgement.detail);
+        let builds = details
+            .map(|detail| detail.build)
+            .reduce(|sum, it| sum + it);
+        if let Some(build) = builds.filter(|build| !build.is_empty()) {
+            let (reused, ran, seconds) = (build.reused, build.ran, build.seconds);
+            let sum = format!("{reused} reused and {ran} run, in {seconds:.1} s together");
+            self.unbroken(0, "builds", &sum);
+        }
         let folders = record.parts.iter().map(|part| &part.folder);
         let folders: Vec<_> = folders.filter(|f| !f.as_os_str().is_empty()).collect();
         match folders[..] {

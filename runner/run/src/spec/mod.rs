@@ -4,6 +4,7 @@
 //! `resume` plans the run again. So a new option needs a default that changes nothing, and a field
 //! is never renamed. Paths and patterns are stored through [`stored`].
 
+mod cache;
 mod devices;
 mod plan;
 mod stored;
@@ -18,6 +19,7 @@ use harness_model::{Diagnostic, text};
 use harness_record::Header;
 use serde::{Deserialize, Serialize};
 
+pub use cache::CacheSpec;
 pub use devices::DeviceSpec;
 pub use plan::{LitSpec, PlanSpec, TestSpec};
 

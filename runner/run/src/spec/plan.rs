@@ -9,7 +9,7 @@ use harness_record::Shard;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceSpec, Words, stored, values};
+use super::{CacheSpec, DeviceSpec, Words, stored, values};
 use crate::PlanRequest;
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub struct PlanSpec {
     pub tests: TestSpec,
     #[command(flatten)]
     pub devices: DeviceSpec,
+    #[command(flatten)]
+    pub cache: CacheSpec,
     #[command(flatten)]
     pub lit: LitSpec,
 }

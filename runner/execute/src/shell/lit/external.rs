@@ -22,6 +22,7 @@ impl Shell<'_> {
         let mut ended = self
             .run_whole(test, shell, commands)
             .unwrap_or_else(|halt| Ended::new(Err(halt)));
+        self.note_cache_uses(0);
         for text in [&ended.backtraces, &ended.stdout, &ended.stderr] {
             self.log.push(text.as_bytes());
         }
@@ -45,7 +46,10 @@ impl Shell<'_> {
         shell: &Path,
         commands: &[Command],
     ) -> Result<Ended, Halt> {
-        let lines: Vec<_> = commands.iter().map(traced).collect::<Result<_, _>>()?;
+        let lines: Vec<_> = commands
+            .iter()
+            .map(|command| traced(command, |line| self.line_through_cache(line)))
+            .collect::<Result<_, _>>()?;
         let options = ["", "set -o pipefail;"][usize::from(test.shell.pipefail)];
         let script = format!("{options}set -x;{}\n", lines.join(" &&\n"));
         let file = test.base.with_added_extension("script");
@@ -60,14 +64,18 @@ impl Shell<'_> {
 }
 
 /// A group that prints the line with its place, and then runs it.
-fn traced(command: &Command) -> Result<String, Halt> {
+fn traced(command: &Command, prefix: impl Fn(&str) -> String) -> Result<String, Halt> {
     let mut checks = String::new();
     let text = replace_readfiles(&command.text, |path| {
         checks += &format!(" && test -e {path}");
         Ok(format!("$(cat {})", quote(path)))
     })? + &checks;
     let announcement = quote(&format!("{text} # {}", title(command)));
-    let body = if text.is_empty() { ":" } else { &text };
+    let body = if text.is_empty() {
+        ":".into()
+    } else {
+        prefix(&text)
+    };
     Ok(format!(
         "{{ {{ set +x; }} 2>/dev/null; echo {announcement} >&2; set -x; {{ {body}; }}; }}"
     ))

@@ -116,6 +116,7 @@ impl Shell<'_> {
             self.log
                 .push(format!("# {}\n{}\n", title(command), command.text).as_bytes());
             let ended = self.run_lit_line(test, line);
+            self.note_cache_uses(command.line);
             if ended.result != Ok(Status::SUCCESS) {
                 return (command.line, ended);
             }
