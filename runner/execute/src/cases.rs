@@ -78,9 +78,8 @@ pub fn run_cases(
             };
             let ran = described(cases[case], *attempt, note, &process);
             let outcome = ran.attempt.outcome;
-            if outcome.is_failure()
-                && stop_if_disk_is_full(&[&cases[case].1.program.folder], &ran.log)
-            {
+            let folders = [&cases[case].1.program.folder, services.folder()];
+            if outcome.is_failure() && stop_if_disk_is_full(&folders, &ran.log) {
                 continue;
             }
             // A second hang would cost the whole time limit again.

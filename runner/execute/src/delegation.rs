@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use harness_model::{Attempt, Outcome, Place};
 use harness_plan::{Delegated, Delegation, Job, Step};
 
+use crate::trouble::stop_if_disk_is_full;
 use crate::{Ran, Services};
 
 /// What came of each of `targets`, which is nothing if the run is stopping.
@@ -39,7 +40,7 @@ pub(crate) fn delegate(
             )
         }
     };
-    let all = match services.lit_variables(&delegation.shell, &config.environment) {
+    let all: Vec<_> = match services.lit_variables(&delegation.shell, &config.environment) {
         Ok(mut variables) => {
             variables.extend(step.variables.iter().flat_map(|mask| BTreeMap::clone(mask)));
             let reports = delegate.execute(delegation, &tests, &variables, config.timeout);
@@ -50,5 +51,12 @@ pub(crate) fn delegate(
             vec![Ran::of(attempt, None); targets.len()]
         }
     };
+    let met_full_disk = |ran: &Ran| {
+        !matches!(ran.attempt.outcome, Outcome::Passed | Outcome::NotRun)
+            && stop_if_disk_is_full(&[services.folder()], &ran.log)
+    };
+    if all.iter().any(met_full_disk) {
+        return Vec::new();
+    }
     targets.iter().copied().zip(all).collect()
 }
