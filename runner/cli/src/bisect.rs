@@ -6,7 +6,7 @@ use harness_model::{Diagnostic, Exit, Problem, ProblemKind, text};
 use harness_run::spec::{PlanSpec, RunSpec, values};
 use harness_triage::PASSES_TO_LIFT;
 
-use crate::output;
+use crate::{output, run};
 
 /// Find the first of --stacks on which a test fails, or the first on which it passes
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Exit, Diagnostic> {
-    let inventory = harness_run::preview(&args.plan, &mut output::warnings)?.inventory;
+    let inventory = run::preview(&args.plan)?.inventory;
     // A stack with no device is passed over, but a feature is missing on all alike.
     let is_feature = |problem: &Problem| problem.kind == ProblemKind::MissingFeature;
     if inventory.problems.iter().any(is_feature) {

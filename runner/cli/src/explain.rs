@@ -1,14 +1,19 @@
 //! `harness explain`.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use harness_model::{Diagnostic, Judgement, Slot, Verdict};
+use harness_execute::{script_of, script_opening};
+use harness_model::{Diagnostic, Exit, Judgement, Slot, Verdict, text};
 use harness_plan::{Job, PlannedJob, Work};
-use harness_report::{Level, clean, draw, style};
+use harness_report::{Level, SuiteNames, clean, draw, style};
 use harness_run::spec::PlanSpec;
 
-use crate::output;
+use crate::{output, run};
+
+/// Where the scripts of `--script` keep their files.
+const SCRIPT_FOLDER: &str = ".harness/script";
 
 /// Say why a test runs, is skipped or is expected to fail, with its expanded commands
 #[derive(clap::Args)]
@@ -16,6 +21,9 @@ use crate::output;
     after_help = "Example:\n  harness explain suites/usm/memops2d/copy2d.test --case src=device,dst=host"
 )]
 pub struct Args {
+    /// Print a shell script that repeats the test, with its environment
+    #[arg(long)]
+    script: bool,
     #[command(flatten)]
     plan: PlanSpec,
 }
@@ -27,7 +35,11 @@ enum Fate<'a> {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
-    let prepared = harness_run::preview(&args.plan, &mut output::warnings)?;
+    let folder = std::path::absolute(SCRIPT_FOLDER).unwrap_or(SCRIPT_FOLDER.into());
+    let prepared = match args.script {
+        true => run::preview_in(&args.plan, &folder)?,
+        false => run::preview(&args.plan)?,
+    };
     let plan = &prepared.plan;
     let settled = plan
         .settled
@@ -41,11 +53,21 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     let mut fates: Vec<_> = settled.chain(running).collect();
     fates.sort_by_key(|(number, _)| *number);
     fates.dedup_by_key(|(number, _)| *number);
-    output::print(|out| {
-        fates
-            .iter()
-            .try_for_each(|&(number, fate)| explain(&plan.slots[number], fate, args, out))
-    })?;
+    let suites = SuiteNames::of(&prepared.suites);
+    let name = |slot: &Slot| suites.qualify(&slot.test, slot);
+    let fates = fates
+        .into_iter()
+        .map(|(number, fate)| (&plan.slots[number], fate));
+    let fates = Vec::from_iter(fates.map(|(slot, fate)| (name(slot), slot, fate)));
+    if args.script {
+        let script = text::to_os(&script(&fates, &folder)?);
+        output::print(|out| out.write_all(script.as_encoded_bytes()))?;
+    } else {
+        output::print(|out| {
+            let mut fates = fates.iter();
+            fates.try_for_each(|(name, slot, fate)| explain(name, slot, *fate, args, out))
+        })?;
+    }
     if fates.is_empty() {
         output::warning(&Diagnostic::new("no test is selected"));
     }
@@ -54,14 +76,49 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
     )))
 }
 
-fn explain(slot: &Slot, fate: Fate, args: &Args, out: &mut dyn Write) -> io::Result<()> {
+/// It runs each test that would run, and exits as the last one that failed.
+fn script(fates: &[(String, &Slot, Fate)], folder: &Path) -> Result<String, Diagnostic> {
+    let (mut script, mut runs_a_test) = (script_opening(folder), false);
+    for (name, _, fate) in fates {
+        let name = clean::line(name);
+        let refusal = |cause| Diagnostic::new(format!("no script can repeat {name}: {cause}"));
+        script += &match *fate {
+            Fate::Runs(job, position) => {
+                runs_a_test = true;
+                format!(
+                    "\n# {name}\n{}",
+                    script_of(&job.job(), position).map_err(refusal)?
+                )
+            }
+            Fate::Settled(judgement) if judgement.verdict.is_unexpected() => {
+                return Err(refusal(judgement.reason.clone()));
+            }
+            Fate::Settled(judgement) => {
+                format!(
+                    "\n# {name} does not run: {}\n",
+                    clean::line(&judgement.reason)
+                )
+            }
+        };
+    }
+    if !runs_a_test {
+        let error = Diagnostic::new("no test would run, so there is no script");
+        return Err(Diagnostic {
+            exit: Exit::Incomplete,
+            ..error.hint("`harness explain` without --script says why")
+        });
+    }
+    Ok(script + "exit $status\n")
+}
+
+fn explain(name: &str, slot: &Slot, fate: Fate, args: &Args, out: &mut dyn Write) -> io::Result<()> {
     let device = slot.device().map_or(String::new(), |device| {
         format!("  {}", device.description())
     });
     writeln!(
         out,
         "{}{}",
-        style::paint(style::STRONG, clean::line(&slot.to_string())),
+        style::paint(style::STRONG, clean::line(name)),
         clean::line(&device)
     )?;
     match fate {

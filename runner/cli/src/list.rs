@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use harness_model::{Counts, Diagnostic, Exit, Verdict, text};
-use harness_report::{clean, style};
+use harness_report::{SuiteNames, clean, style};
 use harness_run::spec::PlanSpec;
 
-use crate::output;
+use crate::{output, run};
 
 /// Show what would run, a line for each test, case and device
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
-    let prepared = harness_run::preview(&args.plan, &mut output::warnings)?;
+    let prepared = run::preview(&args.plan)?;
     let plan = &prepared.plan;
     let mut remarks = vec![None; plan.slots.len()];
     for (number, judgement) in &plan.settled {
@@ -40,9 +40,10 @@ pub fn run(args: &Args) -> Result<ExitCode, Diagnostic> {
         .iter()
         .map(|(_, judgement)| judgement.verdict)
         .collect();
+    let suites = SuiteNames::of(&prepared.suites);
     output::print(|out| {
         for (slot, remark) in plan.slots.iter().zip(&remarks) {
-            write!(out, "{}", clean::line(&slot.to_string()))?;
+            write!(out, "{}", clean::line(&suites.qualify(&slot.test, slot)))?;
             match remark {
                 Some((verdict, reason)) => writeln!(
                     out,

@@ -5,17 +5,9 @@ use std::process::ExitCode;
 use harness_inventory::Inventory;
 use harness_model::{Diagnostic, Exit};
 pub use harness_report::output::{error, json, line, print, remark, warning};
-use harness_run::Event;
 
 pub fn status(exit: Exit) -> ExitCode {
     ExitCode::from(exit as u8)
-}
-
-/// The observer of a command that only plans.
-pub fn warnings(event: Event) {
-    if let Event::Warning(diagnostic) = event {
-        warning(diagnostic);
-    }
 }
 
 /// For a command that runs no test: shows what is amiss with the devices, and how that ends it.

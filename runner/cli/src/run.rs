@@ -7,9 +7,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use harness_model::{Diagnostic, Exit, Verdict};
+use harness_process::echo;
 use harness_report::Terminal;
-use harness_run::spec::{ReportSpec, RunSpec};
-use harness_run::{Event, Observer, Start, new_folder, perform};
+use harness_run::spec::{PlanSpec, RunSpec};
+use harness_run::{Event, Observer, Prepared, Start, new_folder, perform};
 
 use crate::output;
 use crate::report::{Reports, takes_stdout};
@@ -22,7 +23,7 @@ const TICK: Duration = Duration::from_millis(500);
 /// Run tests on every selected device
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  harness run suites/usm\n  harness run suites --device '*:gpu' --junit results.xml"
+    after_help = "Examples:\n  harness run suites/usm\n  harness run suites --device '*:gpu' --junit results.xml\n  harness run --failed --live"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -31,7 +32,11 @@ pub struct Args {
 
 pub fn run(Args { spec }: &Args) -> Result<ExitCode, Diagnostic> {
     let folder = spec.out.clone().unwrap_or_else(new_folder);
-    match show(spec, &folder, Start::New) {
+    let shown = show(spec, &folder, Start::New);
+    if shown.is_ok() {
+        harness_run::failed::remember(&folder);
+    }
+    match shown {
         Err(error) if spec.bisect_exit => {
             output::error(&error);
             Ok(ExitCode::from(CANNOT_TELL))
@@ -40,21 +45,41 @@ pub fn run(Args { spec }: &Args) -> Result<ExitCode, Diagnostic> {
     }
 }
 
+/// The plan that a run would have, for the commands that only describe it.
+pub fn preview(spec: &PlanSpec) -> Result<Prepared, Diagnostic> {
+    preview_in(spec, Path::new(".harness/runs/RUN"))
+}
+
+pub fn preview_in(spec: &PlanSpec, folder: &Path) -> Result<Prepared, Diagnostic> {
+    harness_run::preview(spec, folder, &mut |event: Event| {
+        if let Event::Warning(warning) = event {
+            output::warning(warning);
+        }
+    })
+}
+
 /// Carries out a run with its progress in the terminal, and writes its reports.
 pub fn show(spec: &RunSpec, folder: &Path, start: Start) -> Result<ExitCode, Diagnostic> {
+    // Tests write to the terminal too, so it gets no bar and no progress lines.
+    let is_shared = spec.live
+        || spec
+            .wrapper()
+            .is_ok_and(|wrapper| wrapper.is_some_and(|it| it.is_interactive));
+    let verbose = spec.reports.verbose || is_shared;
     let terminal = &Mutex::new(match takes_stdout(&spec.reports) {
-        true => Terminal::on_stderr(spec.reports.verbose),
-        false => Terminal::new(spec.reports.verbose),
+        true => Terminal::on_stderr(verbose),
+        false => Terminal::new(verbose),
     });
     let mut watcher = Watcher {
         terminal,
-        wanted: &spec.reports,
+        spec,
+        is_shared,
         reports: None,
     };
     let finished = std::thread::scope(|scope| {
         let (_until_it_ends, ending) = mpsc::channel::<()>();
         let tick = move || {
-            while ending.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            while !is_shared && ending.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                 lock(terminal).tick();
             }
         };
@@ -81,20 +106,31 @@ pub fn show(spec: &RunSpec, folder: &Path, start: Start) -> Result<ExitCode, Dia
 
 struct Watcher<'a> {
     terminal: &'a Mutex<Terminal>,
-    wanted: &'a ReportSpec,
+    spec: &'a RunSpec,
+    is_shared: bool,
     reports: Option<Reports>,
 }
 
 impl Observer for Watcher<'_> {
     fn accept(&mut self) -> Result<(), Diagnostic> {
-        self.reports = Some(Reports::open(self.wanted)?);
+        self.reports = Some(Reports::open(&self.spec.reports)?);
         Ok(())
     }
 
     fn observe(&mut self, event: Event) {
         let mut terminal = lock(self.terminal);
+        echo::end_line();
         match event {
-            Event::Begin { header, done } => terminal.begin(header, header.planned, done),
+            Event::Begin { header, done } => {
+                terminal.begin(header, header.planned, done);
+                match (self.is_shared, takes_stdout(&self.spec.reports)) {
+                    (true, true) => echo::start(Box::new(std::io::stderr())),
+                    (true, false) => echo::start(Box::new(std::io::stdout())),
+                    (false, _) => {}
+                }
+            }
+            Event::Start(slot) if self.is_shared => terminal.start(slot),
+            Event::Start(_) => {}
             Event::Totals { planned, done } => terminal.set_totals(planned, done),
             Event::Result {
                 slot,

@@ -7,7 +7,7 @@ use harness_model::{Attempt, Outcome, Place, text};
 use harness_plan::{Case, Dialect, JobConfig};
 use harness_process::resources::is_shortage;
 use harness_process::stop;
-use harness_program::{Event, Process, command_line, may_be_ended};
+use harness_program::{Event, Process, Variables, command_line, may_be_ended};
 
 use crate::trouble::stop_if_disk_is_full;
 use crate::{Ran, Services};
@@ -83,8 +83,9 @@ pub fn run_cases(
                 continue;
             }
             // A second hang would cost the whole time limit again.
-            let may_be_doubted =
-                matches!(outcome, Outcome::Failed | Outcome::Crashed) && !order.is_empty();
+            let may_be_doubted = matches!(outcome, Outcome::Failed | Outcome::Crashed)
+                && !order.is_empty()
+                && !services.is_interactive();
             if may_be_doubted && observer.doubts(case, &ran.attempt) {
                 doubtful.push(Doubtful {
                     case,
@@ -110,7 +111,7 @@ pub fn run_cases(
         }
         observer.caught_up();
         if must_end && may_be_ended(&cases[0].1.program)
-            || !process.wait(|case| cases[case].0.timeout)
+            || !process.wait(|case| time_limit(services, cases[case].0))
         {
             break;
         }
@@ -164,7 +165,7 @@ fn try_alone(
 
 fn alone(services: &Services, case: Selected) -> Option<Outcome> {
     let mut process = start(services, &[case]).ok()?;
-    while process.wait(|_| case.0.timeout) {}
+    while process.wait(|_| time_limit(services, case.0)) {}
     std::iter::from_fn(|| process.ready_event()).find_map(|event| match event {
         Event::Ended { attempt, .. } => Some(attempt.outcome),
         Event::Began(_) => None,
@@ -194,16 +195,21 @@ fn blame_order(ran: &mut Ran, config: &JobConfig, together: &[&Case]) {
     }
 }
 
+fn time_limit(services: &Services, config: &JobConfig) -> Option<Duration> {
+    config.timeout.filter(|_| !services.is_interactive())
+}
+
 fn start(services: &Services, cases: &[Selected]) -> io::Result<Process> {
     let config = cases[0].0;
     let cases: Vec<_> = cases.iter().map(|(_, case)| *case).collect();
+    let wrapper = services.wrapper.iter().flat_map(|wrapper| wrapper.apply());
+    let variables = Variables {
+        wrapper: wrapper.cloned().collect(),
+        is_interactive: services.is_interactive(),
+        ..services.program_variables(config)?
+    };
     let rules = config.environment.output_rules.clone();
-    Process::start(
-        &cases,
-        &services.program_variables(config)?,
-        rules,
-        services.folder(),
-    )
+    Process::start(&cases, &variables, rules, services.folder())
 }
 
 /// A lit suite's whole environment would make too long a line.

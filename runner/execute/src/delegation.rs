@@ -22,11 +22,17 @@ pub(crate) fn delegate(
         .delegate
         .as_ref()
         .expect("a plan that delegates comes with its delegate");
+    // The format was given the wrapper when its configs were read.
+    services
+        .wrapper
+        .iter()
+        .for_each(|wrapper| _ = wrapper.apply());
     let tests: Vec<_> = targets
         .iter()
         .map(|&target| &*job.targets[target].slot.test)
         .collect();
     let ran = |report: Delegated| {
+        harness_process::echo::write(report.log.as_bytes());
         let place = Some(Place::file(&config.source));
         Ran {
             log: report.log,

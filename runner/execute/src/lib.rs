@@ -14,9 +14,12 @@ pub mod tools;
 mod trouble;
 mod watch;
 mod worker;
+mod wrapper;
 
 pub use cases::{CaseObserver, run_cases};
 pub use execution::{Execution, Ran};
 pub use scheduler::{Need, Scheduler};
 pub use services::{Live, Services};
+pub use shell::{script_of, script_opening};
 pub use watch::Watch;
+pub use wrapper::Wrapper;

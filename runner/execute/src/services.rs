@@ -16,6 +16,7 @@ use harness_process::own_program;
 use harness_program::Variables;
 use tempfile::TempDir;
 
+use crate::Wrapper;
 use crate::scratch::Spares;
 use crate::worker::Pool;
 
@@ -39,6 +40,7 @@ pub struct Services {
     pub(crate) plants: Vec<String>,
     /// The absolute path of the build cache, if the run has one.
     pub cache: Option<PathBuf>,
+    pub wrapper: Option<Wrapper>,
     /// The TMPDIR of suites with lit's configs.
     temporary: OnceLock<io::Result<TempDir>>,
 }
@@ -54,6 +56,7 @@ impl Services {
             live,
             plants,
             cache: None,
+            wrapper: None,
             temporary: OnceLock::new(),
         };
         for name in ["bin", "cache", "lit", "plants", "reports"] {
@@ -71,6 +74,11 @@ impl Services {
             let _ = std::os::unix::fs::symlink(own_program(), link);
         }
         Ok(services)
+    }
+
+    /// Whether the tests run under a debugger that a person is using.
+    pub(crate) fn is_interactive(&self) -> bool {
+        self.wrapper.as_ref().is_some_and(|it| it.is_interactive)
     }
 
     pub fn locator(&self) -> &Locator {
@@ -158,6 +166,7 @@ impl Services {
             return Ok(Variables {
                 are_all: false,
                 values,
+                ..Variables::default()
             });
         };
         let added = self.lit_variables(&lit.shell, environment)?;

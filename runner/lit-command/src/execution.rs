@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use harness_lit::{Loaded, Marks, Skip};
-use harness_model::{Diagnostic, Judgement, LitCode, LitResult, Problem, Slot, Verdict};
+use harness_model::{Diagnostic, Judgement, LitCode, LitResult, Problem, Slot, Verdict, text};
 use harness_process::processors;
 use harness_report::lit::Progress;
 use harness_report::output;
@@ -94,7 +94,9 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
 fn spec(options: &Options) -> RunSpec {
     let execution = &options.execution;
     let seconds = |limit: usize| Duration::from_secs(limit as u64);
+    let valgrind = Vec::from_iter(execution.valgrind().iter().map(|word| text::quote(word)));
     let mut spec = RunSpec {
+        wrap: (!valgrind.is_empty()).then(|| valgrind.join(" ")),
         allow_empty: true,
         pace: PaceSpec {
             jobs: execution.workers,

@@ -53,9 +53,21 @@ pub fn run(arguments: &[OsString]) -> Result<Exit, Diagnostic> {
     Ok(Exit::Success)
 }
 
+/// A build's `llvm-lit` is kept beside the stand-in, which takes its parameters from there.
 fn write_stand_in(file: &Path) -> Result<(), Diagnostic> {
-    make_folder_of(file)
-        .and_then(|()| fs::write(file, harness_lit::stand_in()))
+    let (script, present) = (harness_lit::stand_in(), fs::read(file).unwrap_or_default());
+    let present = text::decode(&present);
+    let is_llvm_lit = present.contains("builtin_parameters");
+    if !present.is_empty() && !is_llvm_lit && present.lines().nth(1) != script.lines().nth(1) {
+        let cause = "it is neither a stand-in nor the llvm-lit of a build";
+        return Err(Diagnostic::io("replace", file, cause).hint("remove it first"));
+    }
+    let keep = || match is_llvm_lit {
+        true => fs::rename(file, file.with_added_extension("original")),
+        false => make_folder_of(file),
+    };
+    keep()
+        .and_then(|()| fs::write(file, script))
         .and_then(|()| fs::set_permissions(file, Permissions::from_mode(0o755)))
         .map_err(|error| Diagnostic::unwritable("write", file, error))
 }

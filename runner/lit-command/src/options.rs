@@ -28,15 +28,12 @@ const VARIABLES: [(&str, &str); 9] = [
 ];
 
 /// lit's flags that we lack.
-const LACKING: [&str; 8] = [
+const LACKING: [&str; 5] = [
     "--debug",
     "--min-output-interval",
     "--resultdb-output",
     "--time-trace-output",
     "--update-tests",
-    "--vg",
-    "--vg-arg",
-    "--vg-leak",
 ];
 
 /// How deeply `@FILE`s may name each other, and how long one may be.
@@ -179,6 +176,15 @@ pub struct Execution {
     /// Retries for tests whose config and text allow none
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_retries_per_test: Option<u32>,
+    /// Run the tests' programs under valgrind
+    #[arg(long)]
+    vg: bool,
+    /// Let valgrind look for leaks too
+    #[arg(long)]
+    vg_leak: bool,
+    /// One more argument for valgrind; may be repeated
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    vg_arg: Vec<String>,
     /// Run nothing, and take every test that would run as passed
     #[arg(long)]
     no_execute: bool,
@@ -353,8 +359,27 @@ impl Options {
             no_execute: execution.no_execute,
             no_gtest_sharding: execution.no_gtest_sharding,
             per_test_coverage: execution.per_test_coverage,
+            valgrind: execution.vg,
+            valgrind_leaks: execution.vg_leak,
+            wrapper: execution.valgrind(),
             ..self.suites.request()
         }
+    }
+}
+
+impl Execution {
+    /// The command that lit's `--vg` stands for; empty without it.
+    pub fn valgrind(&self) -> Vec<String> {
+        let leaks = if self.vg_leak { "full" } else { "no" };
+        let usual = format!(
+            "valgrind -q --run-libc-freeres=no --tool=memcheck --trace-children=yes \
+             --error-exitcode=123 --leak-check={leaks}"
+        );
+        let words = usual
+            .split(' ')
+            .map(str::to_owned)
+            .chain(self.vg_arg.clone());
+        words.filter(|_| self.vg).collect()
     }
 }
 

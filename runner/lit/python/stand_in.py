@@ -12,7 +12,10 @@ if __name__ == "__main__":
     del sys.path[0]
     if importlib.util.find_spec("lit") is not None:
         os.environ.setdefault("HARNESS_PYTHON", sys.executable)
+    # Where this file has taken the place of a build's llvm-lit, that script lies beside it.
+    original = os.path.realpath(__file__) + ".original"
+    options = ["--llvm-lit", original] if os.path.exists(original) else []
     try:
-        os.execv(HARNESS, [HARNESS, "lit", *sys.argv[1:]])
+        os.execv(HARNESS, [HARNESS, "lit", *options, *sys.argv[1:]])
     except OSError as error:
         sys.exit(f"cannot start {HARNESS}: {error}")

@@ -32,6 +32,7 @@ macro_rules! modules {
 
 const MODULES: &[(&str, &str)] = modules! {
     "adapt",
+    "cmake",
     "describe",
     "googletest",
     "main",
@@ -69,6 +70,13 @@ pub struct LoadOptions {
     pub no_execute: bool,
     pub no_gtest_sharding: bool,
     pub per_test_coverage: bool,
+    /// A build's `llvm-lit`, whose built-in parameters the configs get.
+    pub llvm_lit: Option<String>,
+    /// lit's `--vg` and `--vg-leak`, which give the configs features.
+    pub valgrind: bool,
+    pub valgrind_leaks: bool,
+    /// The command under which formats start their programs.
+    pub wrapper: Vec<String>,
 }
 
 #[derive(Deserialize)]

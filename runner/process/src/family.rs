@@ -127,6 +127,15 @@ impl Family {
         self.admit(|| command.spawn().map(|child| Pid::from_child(&child)))
     }
 
+    /// As [`Family::spawn`], for a debugger. It reads our input, and is the terminal's foreground
+    /// job until [`crate::take_terminal_back`].
+    pub fn spawn_in_foreground(&mut self, mut command: Command) -> io::Result<Child> {
+        command.process_group(0).env(&*MARK, self.number());
+        command.stdin(std::process::Stdio::inherit());
+        signals::start_in_foreground(&mut command);
+        self.admit(|| command.spawn().map(|child| Pid::from_child(&child)))
+    }
+
     /// As [`Family::spawn`], for a test's program.
     pub fn start(&mut self, mut start: Start) -> io::Result<Child> {
         let mark = (MARK.as_str().into(), Some(self.number().into()));

@@ -6,6 +6,7 @@
 mod backtrace;
 pub mod channel;
 pub mod clock;
+pub mod echo;
 mod family;
 pub mod fork;
 mod one_shot;
@@ -27,5 +28,6 @@ pub use program::{
     Status, find_program, join_output_streams, node_name, own_program, processors, real_path,
     replace_this_process, shell_command, this_program,
 };
+pub use signals::take_terminal_back;
 pub use start::Start;
 pub use wait::{Cut, deadline_in, open_within, wait_readable};

@@ -100,6 +100,9 @@ impl Drain {
     /// Takes bytes as if they had come through the pipe.
     pub fn push(&mut self, bytes: &[u8]) {
         self.kept.push(bytes);
+        if self.kept.half > 0 {
+            crate::echo::write(bytes);
+        }
         let _ = self.copy_to.as_mut().map(|copy| copy.write_all(bytes));
     }
 

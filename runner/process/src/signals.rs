@@ -8,6 +8,7 @@ use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Once};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -38,6 +39,46 @@ pub(crate) fn terminal() -> Option<RawFd> {
 pub(crate) fn leave_terminal(terminal: RawFd) {
     // SAFETY: this request takes no argument, and a bad descriptor only makes it fail.
     unsafe { libc::ioctl(terminal, libc::TIOCNOTTY) };
+}
+
+static IS_LENT: AtomicBool = AtomicBool::new(false);
+
+/// Whether a child may have the terminal, which it may if we are the foreground job.
+pub(crate) fn lend_terminal() -> bool {
+    // SAFETY: neither call takes a pointer.
+    let is_ours = terminal().is_some_and(|fd| unsafe { libc::tcgetpgrp(fd) == libc::getpgrp() });
+    IS_LENT.fetch_or(is_ours, Ordering::SeqCst);
+    is_ours
+}
+
+/// Makes us the foreground job again, after a child that took the terminal.
+pub fn take_terminal_back() {
+    if IS_LENT.swap(false, Ordering::SeqCst)
+        && let Some(terminal) = terminal()
+    {
+        enter_foreground(terminal);
+    }
+}
+
+fn enter_foreground(terminal: RawFd) {
+    // SAFETY: these are plain system calls, and we have no handler for SIGTTOU to replace. That
+    // signal would stop a background job that asks for the terminal.
+    unsafe {
+        let before = libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+        libc::tcsetpgrp(terminal, libc::getpgrp());
+        libc::signal(libc::SIGTTOU, before);
+    }
+}
+
+pub(crate) fn start_in_foreground(command: &mut Command) {
+    if let Some(terminal) = terminal().filter(|_| lend_terminal()) {
+        let enter = move || {
+            enter_foreground(terminal);
+            Ok(())
+        };
+        // SAFETY: between fork and exec it makes system calls, and touches no memory.
+        unsafe { command.pre_exec(enter) };
+    }
 }
 
 pub(crate) fn start_without(terminal: RawFd, command: &mut Command) {

@@ -44,6 +44,8 @@ pub struct Start<'a> {
     pub folder: &'a Path,
     pub streams: [BorrowedFd<'a>; 3],
     pub umask: Option<u32>,
+    /// It becomes the terminal's foreground job, until [`crate::take_terminal_back`].
+    pub takes_terminal: bool,
 }
 
 /// What the child reads from our memory, and where it leaves the error if it cannot go on.
@@ -55,6 +57,7 @@ struct Orders {
     streams: [c_int; 3],
     umask: Option<u32>,
     terminal: Option<c_int>,
+    takes_terminal: bool,
     signal_mask: MaybeUninit<libc::sigset_t>,
     error: Option<io::Error>,
 }
@@ -101,6 +104,7 @@ impl Start<'_> {
             streams: self.streams.map(|stream| stream.as_raw_fd()),
             umask: self.umask,
             terminal: signals::terminal(),
+            takes_terminal: self.takes_terminal && signals::lend_terminal(),
             signal_mask: MaybeUninit::uninit(),
             error: None,
         };
@@ -160,10 +164,15 @@ extern "C" fn child(orders: *mut c_void) -> c_int {
         if let Some(mask) = orders.umask {
             libc::umask(mask);
         }
-        if let Some(terminal) = orders.terminal {
-            signals::leave_terminal(terminal);
+        let is_leader = libc::setpgid(0, 0) == 0;
+        match orders.terminal {
+            Some(terminal) if orders.takes_terminal => {
+                _ = libc::tcsetpgrp(terminal, libc::getpid())
+            }
+            Some(terminal) => signals::leave_terminal(terminal),
+            None => {}
         }
-        if libc::setpgid(0, 0) == 0
+        if is_leader
             && (0..)
                 .zip(orders.streams)
                 .all(|(to, from)| libc::dup2(from, to) == to)
@@ -204,6 +213,7 @@ mod tests {
             folder: Path::new("/"),
             streams: [null.as_fd(), stdout, stderr],
             umask: None,
+            takes_terminal: false,
         };
         change(&mut start);
         let mut family = Family::default();

@@ -30,6 +30,10 @@ pub struct Variables {
     /// They replace the caller's environment, and are not added to it.
     pub are_all: bool,
     pub values: BTreeMap<OsString, OsString>,
+    /// The words of `--wrap`, which go before the program.
+    pub wrapper: Vec<String>,
+    /// That is a debugger, which gets the terminal.
+    pub is_interactive: bool,
 }
 
 impl Variables {
@@ -43,18 +47,20 @@ impl Variables {
         Self {
             are_all,
             values: values.collect(),
+            ..Self::default()
         }
     }
 }
 
 /// The program with the user's own arguments, in its environment.
 pub(crate) fn command(program: &Program, variables: &Variables) -> Command {
-    let mut command = Command::new(text::to_os(&program.command[0]));
+    let words = [&variables.wrapper[..], &program.command].concat();
+    let mut command = Command::new(text::to_os(&words[0]));
     if variables.are_all {
         command.env_clear();
     }
     command
-        .args(program.command[1..].iter().map(|word| text::to_os(word)))
+        .args(words[1..].iter().map(|word| text::to_os(word)))
         .current_dir(&program.folder)
         .envs(&variables.values)
         .envs(&program.mask)
@@ -97,8 +103,12 @@ impl Process {
         rustix::io::ioctl_fionbio(&output, true)?;
         command.stdout(writer.try_clone()?).stderr(writer);
         let mut family = Family::default();
+        let child = match variables.is_interactive {
+            true => family.spawn_in_foreground(command)?,
+            false => family.spawn(command)?,
+        };
         Ok(Self {
-            child: family.spawn(command)?,
+            child,
             family,
             output: Some(output),
             unread: Vec::new(),
@@ -150,7 +160,10 @@ impl Process {
         let mut chunk = vec![0; CHUNK];
         for _ in 0..CHUNKS_IN_A_PIPE {
             match self.output.as_mut().map(|pipe| pipe.read(&mut chunk)) {
-                Some(Ok(length @ 1..)) => self.unread.extend(&chunk[..length]),
+                Some(Ok(length @ 1..)) => {
+                    harness_process::echo::write(&chunk[..length]);
+                    self.unread.extend(&chunk[..length]);
+                }
                 Some(Err(error))
                     if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
                 {
@@ -181,6 +194,7 @@ impl Process {
 
     fn end(&mut self, ended: Result<Status, Duration>) {
         self.has_ended = true;
+        harness_process::take_terminal_back();
         self.family.end();
         self.feed(self.unread.len());
         self.reader.end(&mut self.transcript);

@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use harness_model::{Judgement, TestResult, Verdict, text};
+use harness_model::{Judgement, Test, TestResult, Verdict, text};
 use harness_record::Record;
+
+use crate::SuiteNames;
 
 /// Results with one verdict and one cause, in the order of the plan. Never empty.
 pub(crate) struct Group<'a> {
@@ -26,6 +28,13 @@ impl<'a> Group<'a> {
         tally(self.results.iter().map(|r| r.slot.test.name.as_str()))
     }
 
+    /// As [`Group::tests`], with the suite's name where that is needed.
+    pub fn tests_of(&self, suites: &SuiteNames) -> Vec<(String, usize)> {
+        let tests = tally(self.results.iter().map(|result| &*result.slot.test));
+        let named = |(test, count): (&Test, usize)| (suites.qualify(test, &test.name), count);
+        tests.into_iter().map(named).collect()
+    }
+
     /// The ids of the devices, each with its number of results here.
     pub fn devices(&self) -> Vec<(String, usize)> {
         let ids = self.results.iter().map(|result| result.slot.ids());
@@ -35,7 +44,7 @@ impl<'a> Group<'a> {
     /// `14 results in 3 tests on hip:0, hip:1`.
     pub fn extent(&self) -> String {
         let results = text::count(self.results.len(), "result");
-        let tests = text::count(self.tests().len(), "test");
+        let tests = text::count(self.tests_of(&SuiteNames::default()).len(), "test");
         let ids: Vec<_> = self.devices().into_iter().map(|(ids, _)| ids).collect();
         match ids.len() {
             0 => format!("{results} in {tests}"),

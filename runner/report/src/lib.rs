@@ -14,6 +14,7 @@ mod log;
 pub mod markdown;
 pub mod output;
 mod overview;
+mod suite_names;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -22,4 +23,5 @@ pub use html::write_html;
 pub use json::write_json;
 pub use junit::{write_junit, write_junit_with_locations};
 pub use markdown::write_markdown;
+pub use suite_names::SuiteNames;
 pub use terminal::{Level, Terminal, draw, style, write_summary};

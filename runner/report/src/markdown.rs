@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use harness_model::{Verdict, text};
 use harness_record::Record;
 
-use crate::clean;
 use crate::groups::{self, Group};
 use crate::overview::{self, Overview};
+use crate::{SuiteNames, clean};
 
 const MOST_GROUPS: usize = 15;
 const MOST_TESTS: usize = 5;
@@ -37,7 +37,7 @@ pub fn write_markdown(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     write_devices(record, out)?;
     let groups = groups::unexpected(record);
     for group in groups.iter().take(MOST_GROUPS) {
-        write_group(group, out)?;
+        write_group(group, &SuiteNames::of_record(record), out)?;
     }
     if groups.len() > MOST_GROUPS {
         let more = text::count(groups.len() - MOST_GROUPS, "smaller group");
@@ -71,15 +71,19 @@ fn write_devices(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn write_group(group: &Group, out: &mut dyn Write) -> io::Result<()> {
+fn write_group(group: &Group, suites: &SuiteNames, out: &mut dyn Write) -> io::Result<()> {
     let first = group.first();
     let (verdict, reason) = (group.verdict(), code(&first.judgement.reason));
     writeln!(out, "\n### {verdict} × {}\n", group.results.len())?;
     writeln!(out, "{reason}\n")?;
     if group.results.len() == 1 {
-        writeln!(out, "- {}", code(&first.slot.to_string()))?;
+        writeln!(
+            out,
+            "- {}",
+            code(&suites.qualify(&first.slot.test, &first.slot))
+        )?;
     } else {
-        let tests = group.tests();
+        let tests = group.tests_of(suites);
         let named = tests.iter().take(MOST_TESTS);
         let named: Vec<_> = named.map(|(name, _)| code(name)).collect();
         let more = if tests.len() > MOST_TESTS {

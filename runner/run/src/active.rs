@@ -31,6 +31,8 @@ pub struct Limits {
     pub jobs: usize,
     pub device_jobs: Option<usize>,
     pub repeat: usize,
+    /// How often an unexpected failure is tried again, if its test allows fewer.
+    pub retries: u32,
     pub max_time: Option<Duration>,
     pub max_failures: Option<usize>,
     pub health_timeout: Duration,
@@ -259,6 +261,16 @@ impl ActiveRun {
                 .retain(|problem| problem.kind != ProblemKind::Stopped);
         } else if let Some(problem) = stopped::from_outside(limits.max_time) {
             recorder.stop(problem);
+        }
+        // A shard, or what is left of a run, may happen to have no such test.
+        let is_whole = counts.total() == 0 && part.header.shard.is_none();
+        let is_unwrapped = services.wrapper.as_ref().is_some_and(|it| !it.is_used());
+        if is_whole && is_unwrapped && recorder.counts.ran() > 0 && recorder.problems.is_empty() {
+            let message =
+                "no test started a program that --wrap applies to, such as one after %{run}";
+            recorder
+                .problems
+                .push(Problem::new(ProblemKind::NothingRan, "wrap", message));
         }
         let seconds = started.elapsed().as_secs_f64();
         let ended = recorder.journal.end(seconds, &recorder.problems);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use harness_execute::{Ran, Scheduler, Services};
 use harness_judge::{Evidence, judge};
-use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict, text};
+use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict};
 use harness_plan::{Job, PlannedJob, Step, Target};
 use harness_process::{deadline_in, stop, wait_readable};
 
@@ -290,7 +290,7 @@ impl Engine<'_, '_> {
                 lock(&self.recorder).doubt_if_signal_follows(target.number);
             }
             let mut conclusion = progress
-                .conclude(position, ran, self.limits.repeat)
+                .conclude(position, ran, self.limits)
                 .unwrap_or_else(|error| {
                     let message = format!("cannot keep the build's files: {error}");
                     lock(&self.recorder).stop(Problem::new(ProblemKind::Runner, "build", message));
@@ -301,8 +301,11 @@ impl Engine<'_, '_> {
             }) = &mut conclusion
             {
                 if judgement.verdict.is_unexpected() {
+                    let options = &self.limits.repeat_options;
+                    // The failing command alone would lack the wrapper.
+                    let alone = again.take().filter(|_| self.services.wrapper.is_none());
                     judgement.detail_mut().again =
-                        again.take().unwrap_or_else(|| self.run_again(&job, target));
+                        crate::again::command(&job, target, alone, options);
                 }
                 if target.is_spread && judgement.verdict.is_unexpected() {
                     judgement
@@ -353,47 +356,5 @@ impl Engine<'_, '_> {
             *count += 1;
             *count <= SECOND_OPINIONS
         }
-    }
-
-    /// A `harness run` of just this result.
-    fn run_again(&self, job: &Job, target: &Target) -> String {
-        let path = job
-            .config
-            .selected_by
-            .as_ref()
-            .unwrap_or(&job.config.source);
-        let mut words = vec![
-            "harness".to_owned(),
-            "run".to_owned(),
-            text::display_path(path),
-        ];
-        let devices = target
-            .slot
-            .devices
-            .iter()
-            .map(|device| ("--device", device.id.to_string()));
-        let case = target
-            .slot
-            .case
-            .iter()
-            .map(|case| ("--case", case.to_string()));
-        let name = job.steps[0].case().map(|_| {
-            (
-                "--filter",
-                format!("^{}$", regex::escape(&target.slot.test.name)),
-            )
-        });
-        words.extend(
-            devices
-                .chain(name)
-                .chain(case)
-                .flat_map(|(option, value)| [option.to_owned(), value]),
-        );
-        words
-            .iter()
-            .chain(&self.limits.repeat_options)
-            .map(|word| text::quote(word))
-            .collect::<Vec<_>>()
-            .join(" ")
     }
 }

@@ -53,6 +53,13 @@ fn of_tests<'a>(
     let (mut folders, mut test_endings) = (BTreeSet::new(), BTreeSet::new());
     for test in tests.filter(|test| test.suite == suite.name) {
         let path = Path::new(&test.name);
+        // The cases of a program are no files, and what lies beside a program is other programs.
+        let is_new = path
+            .parent()
+            .is_some_and(|folder| !folders.contains(folder));
+        if is_new && !Path::new(&suite.root).join(path).is_file() {
+            continue;
+        }
         test_endings.extend(path.extension());
         for folder in path.ancestors().skip(1) {
             if !folders.insert(folder) {

@@ -3,9 +3,11 @@
 //! Below that lies the loop over execute, judge and record, with retries and health checks.
 
 mod active;
+mod again;
 mod batch;
 mod changes;
 mod engine;
+pub mod failed;
 mod folders;
 mod health;
 mod inputs;

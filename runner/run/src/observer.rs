@@ -14,6 +14,8 @@ pub enum Event<'a> {
         planned: usize,
         done: Counts,
     },
+    /// A test, or its next step, is about to run.
+    Start(&'a Slot),
     /// `replaces` is the verdict that the slot had before, if it ran again.
     Result {
         slot: &'a Slot,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use harness_execute::Services;
+use harness_execute::{Services, Wrapper};
 use harness_format::{BuildTrees, stage};
 use harness_inventory::IdleProbes;
 use harness_model::{Diagnostic, Exit, Problem, ProblemKind, text};
@@ -15,7 +15,7 @@ use crate::active::{ActiveRun, Limits};
 use crate::folders::{absolute, enter_directory, unused_record};
 use crate::spec::{PlanSpec, RunSpec};
 use crate::{
-    Event, Observer, PlanRequest, Prepared, catch_signals, inputs, prepare, slurm, stopped,
+    Event, Observer, PlanRequest, Prepared, catch_signals, failed, inputs, prepare, slurm, stopped,
     supervise, timestamp, timings, tree_lock,
 };
 
@@ -52,6 +52,10 @@ pub fn perform(
     start: Start,
     observer: &mut dyn Observer,
 ) -> Result<Finished, Diagnostic> {
+    let spec = &RunSpec {
+        plan: failed::resolve(&spec.plan)?,
+        ..spec.clone()
+    };
     let folder = &match start {
         Start::New | Start::Planned(_) => unused_record(folder)?,
         Start::Resume | Start::Shard(_) => absolute(folder)?,
@@ -66,10 +70,15 @@ pub fn perform(
     }
 }
 
-/// The plan that a run would have, for `list` and `explain`.
-pub fn preview(spec: &PlanSpec, observer: &mut dyn Observer) -> Result<Prepared, Diagnostic> {
-    let _supervisor = supervise()?;
-    let mut prepared = prepare(&spec.request(Path::new(".harness/runs/RUN")))?;
+/// The plan that a run with its record in `folder` would have, for `list` and `explain`.
+pub fn preview(
+    spec: &PlanSpec,
+    folder: &Path,
+    observer: &mut dyn Observer,
+) -> Result<Prepared, Diagnostic> {
+    let (spec, _supervisor) = (&failed::resolve(spec)?, supervise()?);
+    let mut prepared = prepare(&spec.request(folder))?;
+    failed::keep(spec, &mut prepared)?;
     keep_shard(spec, &mut prepared.plan, observer);
     Ok(prepared)
 }
@@ -83,6 +92,8 @@ fn resume(
     if record.is_finished() {
         return observer.accept().map(|()| record.into());
     }
+    // Paths are shown from where `resume` was started, which this settles.
+    text::display_path(folder);
     enter_directory(&record.parts[0].header)?;
     let mut local = Local::new(spec, folder, observer)?;
     match local.reopen(journal, record)? {
@@ -155,6 +166,7 @@ struct Local<'a> {
     header: Header,
     /// Known after planning.
     trees: BuildTrees,
+    wrapper: Option<Wrapper>,
     supervisor: Arc<Supervisor>,
     cache: Option<PathBuf>,
 }
@@ -177,6 +189,7 @@ impl<'a> Local<'a> {
             observer,
             header: header(spec),
             trees: BuildTrees::default(),
+            wrapper: spec.wrapper()?,
             supervisor,
             cache: spec.plan.cache.open()?,
         })
@@ -186,6 +199,12 @@ impl<'a> Local<'a> {
     fn plan(&mut self) -> Result<(Header, Prepared), Diagnostic> {
         let mut request = self.spec.plan.request(self.folder);
         request.devices.prober.idle_probes = IdleProbes::open();
+        request.lit.wrapper = self
+            .wrapper
+            .iter()
+            .flat_map(Wrapper::words)
+            .cloned()
+            .collect();
         let prepared = prepare(&request);
         let stop = stopped::from_outside(self.spec.pace.time_limit());
         let mut prepared = match stop {
@@ -197,10 +216,15 @@ impl<'a> Local<'a> {
                 "--device-jobs has no effect, since no device is selected; name one with --device";
             prepared.inventory.warnings.push(warning.into());
         }
+        let (inputs, mut filter) = (inputs::of(&prepared), request.planning.filter.describe());
+        if self.spec.plan.tests.failed.is_some() {
+            failed::keep(&self.spec.plan, &mut prepared)?;
+            filter = format!("{filter} --failed").trim_start().to_owned();
+        }
         let mut header = Header {
-            filter: request.planning.filter.describe(),
+            filter,
             stopped_while_planning: stop.is_some(),
-            inputs: inputs::of(&prepared),
+            inputs,
             ..with_plan(self.header.clone(), &prepared)
         };
         header.problems.splice(..0, stop);
@@ -272,6 +296,10 @@ impl<'a> Local<'a> {
 
     fn run(self, run: ActiveRun) -> Result<Finished, Diagnostic> {
         let (spec, scratch) = (self.spec, self.folder.join("scratch"));
+        let mut limits = limits(spec);
+        if spec.live || self.wrapper.as_ref().is_some_and(|it| it.is_interactive) {
+            limits.jobs = 1;
+        }
         let mut services = Services::new(
             &scratch,
             spec.isolate,
@@ -282,9 +310,10 @@ impl<'a> Local<'a> {
             exit: Exit::RunnerFault,
             ..Diagnostic::io("write in", self.folder, error)
         })?;
+        services.wrapper = self.wrapper;
         let _in_use = tree_lock::acquire(&self.trees.roots, run.tests_left(), self.observer);
         services.cache = self.cache;
-        let record = run.run(&limits(spec), &services, self.observer);
+        let record = run.run(&limits, &services, self.observer);
         if let Err(error) = self.trees.note_builds(&record.results) {
             self.observer.observe(Event::Warning(&error));
         }
@@ -345,11 +374,12 @@ fn limits(spec: &RunSpec) -> Limits {
         jobs: pace.jobs.unwrap_or_else(processors),
         device_jobs: pace.device_jobs,
         repeat: spec.repeat.unwrap_or(1),
+        retries: spec.retries.unwrap_or(0),
         max_time: pace.time_limit(),
         max_failures: pace.max_failures,
         health_timeout: spec.plan.devices.prober().time_limit,
         sync: pace.sync,
-        repeat_options: spec.plan.repeat_options(),
+        repeat_options: spec.repeat_options(),
     }
 }
 

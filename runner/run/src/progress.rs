@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use harness_execute::{Execution, Ran};
 use harness_judge::{Evidence, Incident, judge};
-use harness_model::{Judgement, Outcome, Verdict};
+use harness_model::{Judgement, Outcome};
 use harness_plan::{Job, Stage, Step};
+
+use crate::active::Limits;
 
 /// The most log text that the attempts of one result keep between them.
 const LOG_LIMIT: usize = 1 << 20;
@@ -79,7 +81,7 @@ impl Progress {
         &mut self,
         position: usize,
         ran: Ran,
-        repeat: usize,
+        limits: &Limits,
     ) -> io::Result<Option<Conclusion>> {
         let (config, target) = (&self.job.config, &self.job.targets[position]);
         let (tally, outcome) = (&mut self.tallies[position], ran.attempt.outcome);
@@ -89,12 +91,19 @@ impl Progress {
             .rounds
             .last()
             .expect("an attempt was just added");
-        let is_foreseen =
-            || judge(&Evidence::retried(round.clone()), &target.expected).verdict == Verdict::XFail;
-        tally.is_retrying = matches!(outcome, Outcome::Failed | Outcome::Crashed)
-            && round.len() <= config.retries as usize
-            && (config.retries_expected_failures || !is_foreseen());
-        let is_repeating = tally.evidence.rounds.len() < repeat
+        let is_foreseen = || {
+            let evidence = Evidence {
+                format_says: tally.evidence.format_says,
+                ..Evidence::retried(round.clone())
+            };
+            !judge(&evidence, &target.expected).verdict.is_unexpected()
+        };
+        let test_allows = matches!(outcome, Outcome::Failed | Outcome::Crashed)
+            && round.len() <= config.retries as usize;
+        let run_allows = outcome.is_failure() && round.len() <= limits.retries as usize;
+        tally.is_retrying = test_allows && config.retries_expected_failures
+            || (test_allows || run_allows) && !is_foreseen();
+        let is_repeating = tally.evidence.rounds.len() < limits.repeat
             && !matches!(outcome, Outcome::CouldNotRun | Outcome::NotRun);
         if tally.is_retrying || is_repeating {
             self.keeps_files |= tally.is_retrying;

@@ -30,6 +30,10 @@ pub(crate) struct Recorder<'a> {
 
 impl Recorder<'_> {
     pub fn start(&mut self, slots: impl IntoIterator<Item = usize>) {
+        let slots = slots.into_iter().inspect(|&number| {
+            self.observer
+                .observe(Event::Start(&self.results[number].slot));
+        });
         let written = self.journal.start(slots);
         self.check(written);
     }

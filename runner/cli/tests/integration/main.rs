@@ -3,6 +3,7 @@
 mod bandwidth;
 mod browser;
 mod cache;
+mod desk;
 mod doctor;
 mod endings;
 mod evidence;

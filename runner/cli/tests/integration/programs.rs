@@ -324,3 +324,42 @@ fn a_wrong_table_is_refused_with_its_place() {
             .says("harness.toml:");
     }
 }
+
+#[test]
+fn the_loop_at_a_desk_works_for_cases() {
+    let Some(_) = tool("test-frameworks") else {
+        return;
+    };
+    let project = Project::new();
+    compile(
+        "desk.cpp",
+        &project.path("t"),
+        &["-lgtest", "-lgtest_main", "-pthread"],
+    );
+    let line = "--format googletest t --device host:0";
+    let run = |options: &str| project.harness(&format!("run {line} {options}"));
+    run("").exits(1).says(": 1 PASS, 2 FAIL\n");
+    let again = project.harness("run --failed --live").exits(1);
+    again
+        .says(": 1 PASS, 1 FAIL\n")
+        .says("the late one speaks\n");
+    fs::remove_file(project.path("tried")).unwrap();
+    run("--retries 1 --filter Late")
+        .exits(0)
+        .says("1 FLAKYPASS");
+
+    script(&project, "spy", "WRAPPED=1 exec \"$@\"");
+    run("--wrap ./spy").exits(0).says(": 3 PASS\n");
+    let failed = run("--wrap env").exits(1).stdout;
+    let (_, again) = failed.split_once("again: harness ").unwrap();
+    let again = project.harness(again.lines().next().unwrap());
+    again.exits(1).says(": 1 FAIL\n").says("--wrap env");
+
+    let explained = project.harness(&format!("explain {line} --filter Wrapped --script"));
+    project.write("repeat", explained.exits(0).stdout);
+    let repeated = Ran::of(project.program("sh").arg("repeat"));
+    repeated
+        .exits(1)
+        .says("FAILED  ] Desk.Wrapped")
+        .omits("Desk.Late");
+}

@@ -140,3 +140,60 @@ fn a_newer_format_is_refused_by_name() {
         .exits(2)
         .says("format 2");
 }
+
+/// A project as version 0.1.0 left it: rules that its triage wrote, a finished run, and a killed one.
+fn left_by_the_first_release() -> Project {
+    let project = Project::new();
+    let (stored, here) = (
+        repository("runner/cli/tests/fixtures/release-0.1.0"),
+        project.path(""),
+    );
+    let here = here.to_str().unwrap().trim_end_matches('/');
+    for file in walkdir::WalkDir::new(&stored) {
+        let path = file.unwrap().into_path();
+        if path.is_file() {
+            let text = std::fs::read_to_string(&path).unwrap();
+            project.write(
+                path.strip_prefix(&stored).unwrap(),
+                text.replace("@PROJECT@", here),
+            );
+        }
+    }
+    project
+}
+
+#[test]
+fn what_the_first_release_stored_opens_matches_and_resumes() {
+    let project = left_by_the_first_release();
+    let verdicts = |line: &str| {
+        project.harness(&format!("{line} --json r.json")).exits(0);
+        Results::read(&project, "r.json").verdicts()
+    };
+    let stored = verdicts("report finished");
+    assert_eq!(stored.matches("=XFAIL").count(), 3, "{stored}");
+
+    project.harness("report unfinished").exits(3);
+    assert_eq!(verdicts("resume unfinished"), stored);
+    assert_eq!(project.read("suite/ran"), "z-copy\nz-copy\n");
+    assert!(project.read("night.xml").contains("z-quiet.test"));
+
+    let today = "run suite --inventory gpus.json --label sycl=2025.1 --out today";
+    assert_eq!(verdicts(today), stored);
+    project.harness("compare finished today").exits(0);
+    project
+        .harness("triage finished unfinished today --expectations rules --write")
+        .exits(0)
+        .says("need no change");
+}
+
+#[test]
+fn the_short_help_of_run_fits_on_a_screen_and_the_long_one_has_all() {
+    let project = Project::new();
+    let short = project
+        .harness("run -h")
+        .exits(0)
+        .says("--failed")
+        .omits("--sbatch");
+    assert!(short.stdout.lines().count() <= 50, "{}", short.stdout);
+    project.harness("run --help").exits(0).says("--sbatch");
+}

@@ -15,8 +15,8 @@ use super::invocation::Invocation;
 use super::pipeline::{Program, Role, Started, Work};
 use super::streams::{Stream, Streams, UNREDIRECTED};
 use super::{Ended, Halt, Shell, Simple};
-use crate::tools;
 use crate::worker::Worker;
+use crate::{Wrapper, tools};
 
 const SH_WORDS: [&str; 12] = [
     "if", "for", "while", "case", "{", "exit", "set", "unset", "source", "ulimit", "exec", ".",
@@ -84,7 +84,9 @@ impl Shell<'_> {
             let work = self.finish(Err(complaint), &UNREDIRECTED)?;
             return Ok(Started::new(work, program, Role::Program, &UNREDIRECTED));
         }
+        let is_wrapped = self.wrapper_for(&invocation).is_some();
         let printed = match invocation.words.split_first() {
+            Some(_) if is_wrapped => None,
             Some((name, arguments)) => self.built_in(name, arguments, is_piped)?,
             None => Some(Ok(self.environment_listing(&invocation))),
         };
@@ -144,7 +146,8 @@ impl Shell<'_> {
                 .find(|selected| selected.device.id == *id)
         });
         let devices = leased.collect::<Option<Vec<_>>>().unwrap_or_default();
-        if is_changed || devices.is_empty() || line.plants != self.services.plants {
+        let is_wrapped = self.services.wrapper.is_some();
+        if is_changed || is_wrapped || devices.is_empty() || line.plants != self.services.plants {
             return Ok(None);
         }
         let indices = devices.iter().map(|selected| {
@@ -180,6 +183,13 @@ impl Shell<'_> {
         Ok(Some(worker))
     }
 
+    /// The run's wrapper, if this is a check, a launch, or a program after `%{run}`.
+    fn wrapper_for(&self, invocation: &Invocation) -> Option<&Wrapper> {
+        let names_device = || (invocation.changes.iter()).any(|(name, _)| name == "HARNESS_DEVICE");
+        let wrapper = self.services.wrapper.as_ref();
+        wrapper.filter(|_| invocation.verb().is_some() || names_device())
+    }
+
     fn process(&mut self, invocation: &Invocation, streams: &Streams) -> Result<Work, Halt> {
         self.make_scratch()?;
         let variables = self.changes(invocation);
@@ -188,9 +198,15 @@ impl Shell<'_> {
             .iter()
             .rfind(|(name, _)| name == "PATH")
             .and_then(|(_, path)| path.clone());
-        let (file, mut words) = self.program(name, arguments, path)?;
+        let (mut file, mut words) = self.program(name, arguments, path)?;
         words.extend(arguments.iter().map(|argument| to_os(argument)));
+        let wrapper = self.wrapper_for(invocation).map(Wrapper::apply);
+        if let Some(wrapper) = wrapper {
+            words[0] = std::mem::replace(&mut file, to_os(&wrapper[0]).into()).into();
+            words.splice(..0, wrapper.iter().map(|word| to_os(word)));
+        }
         let program = Program {
+            is_wrapper: wrapper.is_some(),
             file: &file,
             words,
             inherits: true,

@@ -16,6 +16,7 @@ mod pipeline;
 mod script;
 mod streams;
 mod syntax;
+mod transcript;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -27,6 +28,7 @@ use harness_model::{Build, CacheUse, Metrics, REPLIES};
 use harness_plan::{Command, JobConfig, SelectedDevices};
 use harness_process::{Capture, Clipped, Family, Status};
 pub use syntax::{Join, Line, Redirect, Simple, Word, parse};
+pub use transcript::{script_of, script_opening};
 
 use crate::scratch::Scratch;
 use crate::{Services, metrics};
@@ -114,7 +116,7 @@ impl<'a> Shell<'a> {
             state,
             scratch,
             family,
-            deadline,
+            deadline: deadline.filter(|_| !services.is_interactive()),
             mask: None,
             capture: None,
             isolate: services.isolate,
@@ -135,6 +137,7 @@ impl<'a> Shell<'a> {
     pub fn run(&mut self, command: &Command, line: &Line) -> Ended {
         self.log
             .push(format!("# line {}\n$ {}\n", command.line, command.text).as_bytes());
+        harness_process::echo::command(&command.text);
         let ended = self.run_line(line, |shell, commands| shell.own_pipeline(commands));
         self.note_cache_uses(command.line);
         ended

@@ -10,7 +10,7 @@ use harness_model::Reply;
 use harness_process::{Capture, Child, Cut, Drain, Start, Status, deadline_in};
 
 use super::ending::{Negation, decide, overrule};
-use super::streams::{Stream, Streams, UNREDIRECTED};
+use super::streams::{Stream, Streams, UNREDIRECTED, our_own_streams};
 use super::{Ended, Halt, Join, Shell};
 use crate::Watch;
 use crate::execution::leftovers_note;
@@ -95,6 +95,8 @@ pub(super) struct Program<'a> {
     pub inherits: bool,
     pub variables: Vec<(std::ffi::OsString, Option<std::ffi::OsString>)>,
     pub umask: Option<u32>,
+    /// It is the run's wrapper, with a test's program among its words.
+    pub is_wrapper: bool,
 }
 
 impl Shell<'_> {
@@ -132,6 +134,7 @@ impl Shell<'_> {
             Ok(None) => self.wait_all(&mut started).map_err(Halt::Cut),
             Err(halt) => Err(halt),
         };
+        harness_process::take_terminal_back();
         let mut backtraces = String::new();
         if let Err(halt) = &waited {
             if *halt == Halt::Cut(Cut::TimedOut) {
@@ -222,7 +225,9 @@ impl Shell<'_> {
         let mut variables = self.report_files().variables();
         variables.extend(program.variables);
         let folder = self.state.cwd.clone();
-        let (streams, family) = self.descriptors(streams)?;
+        let takes_terminal = program.is_wrapper && self.services.is_interactive();
+        let our_own = takes_terminal.then(our_own_streams).transpose()?;
+        let (streams, family) = self.descriptors(our_own.as_ref().unwrap_or(streams))?;
         let child = family.start(Start {
             file: program.file,
             words: program.words,
@@ -231,6 +236,7 @@ impl Shell<'_> {
             folder: &folder,
             streams,
             umask: program.umask,
+            takes_terminal,
         });
         child.map(Work::Process)
     }

@@ -110,6 +110,17 @@ pub(super) type Streams = [Stream; 3];
 
 pub(super) const UNREDIRECTED: Streams = [Stream::Null, Stream::Captured(0), Stream::Captured(1)];
 
+/// The runner's streams, for a debugger.
+pub(super) fn our_own_streams() -> io::Result<Streams> {
+    let copy = |fd: BorrowedFd| fd.try_clone_to_owned().map(Stream::of);
+    let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
+    Ok([
+        copy(stdin.as_fd())?,
+        copy(stdout.as_fd())?,
+        copy(stderr.as_fd())?,
+    ])
+}
+
 impl Shell<'_> {
     /// Applies redirections from left to right. The inner error is a file that cannot be opened.
     pub(super) fn redirect(

@@ -14,7 +14,7 @@ import lit.LitConfig
 import lit.Test
 import lit.util
 
-from . import wire
+from . import cmake, wire
 
 # Paths of tests that are no regular files. Reading one may block, so only a child may try.
 irregular: set[str] = set()
@@ -55,14 +55,14 @@ def lit_config(request: dict[str, Any]) -> Any:
         "path": [wire.native(folder) for folder in request["search_path"]],
         "diagnostic_level": request["diagnostic_level"] or "note",
         "quiet": request["diagnostic_level"] == "error",
-        "useValgrind": False,
-        "valgrindLeakCheck": False,
+        "useValgrind": request["valgrind"],
+        "valgrindLeakCheck": request["valgrind_leaks"],
         "valgrindArgs": [],
         "noExecute": request["no_execute"],
         "debug": False,
         "isWindows": False,
         "order": request["order"] or "smart",
-        "params": {name: value for name, _, value in params},
+        "params": {**cmake.builtin_parameters(request), **{name: text for name, _, text in params}},
         "config_prefix": request["config_prefix"],
         "maxIndividualTestTime": request["timeout"],
         "maxRetriesPerTest": request["max_retries"],

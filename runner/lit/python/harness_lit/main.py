@@ -30,6 +30,10 @@ def main(runner: socket.socket, request: dict[str, Any]) -> None:
     listing = {**description.of(tests), "empty_paths": empty_paths}
     flush()
     runner.sendall(wire.encode({"listing": listing}))
+    if request["wrapper"]:
+        # This is how lit tells a format to start its programs under another.
+        lit_config.useValgrind = True
+        lit_config.valgrindArgs = [wire.native(word) for word in request["wrapper"]]
     serve.serve(runner, tests, lit_config)
     # A config may have registered its cleaning up. Freeing every test would only take time.
     atexit._run_exitfuncs()

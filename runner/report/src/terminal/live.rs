@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use super::page::{Page, terminal_width};
 use super::style::{self, paint};
 use crate::overview::{self, Overview};
-use crate::{clean, groups};
+use crate::{SuiteNames, clean, groups};
 
 /// How many results of one signature get a line, and how many lines there are in all. Beyond that
 /// only a new signature gets one.
@@ -28,6 +28,7 @@ pub struct Terminal {
     width: usize,
     wants_bar: bool,
     bar: Option<ProgressBar>,
+    suites: SuiteNames,
     total: usize,
     /// Shared with the bar, which redraws itself from it.
     counts: Arc<Mutex<Counts>>,
@@ -61,6 +62,7 @@ impl Terminal {
             width: usize::MAX,
             wants_bar: false,
             bar: None,
+            suites: SuiteNames::default(),
             total: 0,
             counts: Arc::default(),
             seen: HashMap::new(),
@@ -73,6 +75,7 @@ impl Terminal {
     /// Says what runs on what. `done` counts the results that are already in, of `total`.
     pub fn begin(&mut self, header: &Header, total: usize, done: Counts) {
         self.total = total;
+        self.suites = SuiteNames::of(&header.suites);
         self.started = Instant::now();
         self.update_counts(|counts| *counts = done);
         let mut page = Page::new(self.width);
@@ -126,6 +129,14 @@ impl Terminal {
         self.print(&page);
     }
 
+    /// Names a test whose output is about to be shown.
+    pub fn start(&mut self, slot: &Slot) {
+        let mut page = Page::new(self.width);
+        let name = self.suites.qualify(&slot.test, slot);
+        page.fields(0, &[&paint(style::STRONG, "START"), &clean::line(&name)]);
+        self.print(&page);
+    }
+
     /// Something that happened to the run, such as a lost device.
     pub fn note(&mut self, text: &str) {
         let mut page = Page::new(self.width);
@@ -170,7 +181,7 @@ impl Terminal {
         let position = format!("[{done:digits$}/{}]", self.total);
         let position = if self.verbose { &position } else { "" };
         let was = was.map_or(String::new(), |old| format!("(was {old})"));
-        let name = slot.to_string();
+        let name = self.suites.qualify(&slot.test, slot);
         let reason = clean::sentence(&judgement.reason, 200);
         let reason = paint(style::FAINT, page.shortened(2, &reason));
         page.fields(0, &[position, &word, &clean::line(&name), &was, &reason]);

@@ -11,7 +11,7 @@ use super::page::{Page, terminal_width};
 use super::style::{self, paint};
 use crate::groups::{self, Group};
 use crate::overview::{self, Overview};
-use crate::{clean, log};
+use crate::{SuiteNames, clean, log};
 
 /// How much is shown without `--verbose`.
 const MOST_GROUPS: usize = 20;
@@ -34,6 +34,7 @@ pub(crate) fn summarise(record: &Record, verbose: bool, width: usize, out: &mut 
     let page = Page::new(width);
     let mut summary = Summary {
         record,
+        suites: SuiteNames::of_record(record),
         verbose,
         page,
         out,
@@ -50,6 +51,7 @@ pub(crate) fn summarise(record: &Record, verbose: bool, width: usize, out: &mut 
 
 struct Summary<'a> {
     record: &'a Record,
+    suites: SuiteNames,
     verbose: bool,
     page: Page,
     out: &'a mut dyn Write,
@@ -143,7 +145,10 @@ impl Summary<'_> {
         };
         let fields: [&str; _] = [
             &paint(style::of_verdict(verdict), verdict),
-            &paint(style::STRONG, clean::line(&slot.title())),
+            &paint(
+                style::STRONG,
+                clean::line(&self.suites.qualify(&slot.test, slot.title())),
+            ),
             &paint(style::POINTER, clean::line(&slot.ids())),
             &clean::line(device.as_deref().unwrap_or_default()),
             &clean::line(&node),
@@ -178,9 +183,9 @@ impl Summary<'_> {
             return;
         }
         self.page.remark(2, style::STRONG, "alike", &group.extent());
-        let tests = group.tests().into_iter();
+        let tests = group.tests_of(&self.suites).into_iter();
         let lines = tests.map(|(name, results)| match results {
-            1 => name.to_owned(),
+            1 => name,
             _ => format!("{name} ({results})"),
         });
         self.list(4, lines.collect(), MOST_TESTS, "more test");
@@ -199,7 +204,8 @@ impl Summary<'_> {
         let flaky = results.filter(|result| result.judgement.verdict == Verdict::FlakyPass);
         let lines = flaky.map(|result| {
             let (passes, attempts) = (result.judgement.passes, result.judgement.attempts);
-            format!("{}  passed {passes} of {attempts} attempts", result.slot)
+            let name = self.suites.qualify(&result.slot.test, &result.slot);
+            format!("{name}  passed {passes} of {attempts} attempts")
         });
         self.section("Flaky:", lines.collect(), MOST_TESTS, "more result");
     }

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Parser;
+use harness_execute::Wrapper;
 use harness_model::{Diagnostic, text};
 use harness_record::Header;
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,15 @@ pub struct RunSpec {
     /// Run each test this often; any unexpected attempt decides
     #[arg(long, value_name = "N", value_parser = values::at_least_one)]
     pub repeat: Option<usize>,
+    /// Try an unexpected failure again, up to N times; a late pass is FLAKYPASS
+    #[arg(long, value_name = "N")]
+    pub retries: Option<u32>,
+    /// Show the tests' commands and output as they come, one test at a time
+    #[arg(long, conflicts_with = "slurm")]
+    pub live: bool,
+    /// Start each test's program under this: compute-sanitizer, valgrind, oclgrind, gdb
+    #[arg(long, value_name = "COMMAND", value_parser = values::command)]
+    pub wrap: Option<String>,
     /// Give every check, and every case of a test program, a process of its own
     #[arg(long, hide_short_help = true)]
     pub isolate: bool,
@@ -171,6 +181,18 @@ impl RunSpec {
             ..pace
         };
         Ok(spec)
+    }
+
+    /// The options, besides its path, case and device, that run one test again as it ran here.
+    pub(crate) fn repeat_options(&self) -> Vec<String> {
+        let mut words = Words(self.plan.repeat_options());
+        words.add("--wrap", &self.wrap);
+        words.0
+    }
+
+    pub fn wrapper(&self) -> Result<Option<Wrapper>, Diagnostic> {
+        let words = self.wrap.as_deref().and_then(shlex::split);
+        words.map(|words| Wrapper::new(&words)).transpose()
     }
 
     pub(crate) fn to_json(&self) -> serde_json::Value {

@@ -16,7 +16,7 @@ use crate::PlanRequest;
 #[serde(default, deny_unknown_fields)]
 pub struct PlanSpec {
     /// Suites, or folders and tests in them
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "failed", value_name = "PATH")]
     #[serde(with = "stored")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -48,6 +48,11 @@ pub struct TestSpec {
     /// Only the cases with these MATRIX values
     #[arg(long, value_name = "NAME=VALUE,…", value_delimiter = ',', value_parser = values::setting)]
     pub case: Vec<(String, String)>,
+    /// Only what was unexpected in this folder's newest record, or in RECORD
+    #[arg(long, value_name = "RECORD", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = crate::failed::NEWEST)]
+    #[serde(with = "stored")]
+    pub failed: Option<PathBuf>,
     /// Make a feature true
     #[arg(long, value_name = "NAME", hide_short_help = true)]
     pub feature: Vec<String>,
@@ -99,6 +104,10 @@ pub struct LitSpec {
     /// A parameter for the configs, as lit takes it; may be repeated
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     pub param: Vec<String>,
+    /// Find the site configs of tests in the source tree as this script does: BUILD/bin/llvm-lit
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    #[serde(with = "stored")]
+    pub llvm_lit: Option<PathBuf>,
     /// Use the built-in FileCheck in place of the suite's own
     #[arg(long, hide_short_help = true)]
     pub builtin_filecheck: bool,
@@ -112,6 +121,7 @@ impl LitSpec {
     pub fn request(&self) -> harness_lit::LoadOptions {
         harness_lit::LoadOptions {
             params: self.param.clone(),
+            llvm_lit: self.llvm_lit.as_ref().map(text::embed),
             builtin_filecheck: self.builtin_filecheck,
             config_limit: self.config_timeout,
             ..Default::default()
@@ -157,10 +167,9 @@ impl PlanSpec {
         }
     }
 
-    /// The options, besides its path, case and device, that run one test again as it ran here.
-    pub(crate) fn repeat_options(&self) -> Vec<String> {
+    pub(super) fn repeat_options(&self) -> Vec<String> {
         let (tests, devices, lit) = (&self.tests, &self.devices, &self.lit);
-        let file = |path: &Option<PathBuf>| path.as_deref().map(text::display_path);
+        let file = |path: &Option<PathBuf>| path.as_deref().map(crate::again::path_word);
         let seconds = |limit: Option<Duration>| limit.map(|limit| limit.as_secs_f64());
         let build_folder = tests.stage.map(|_| tests.build_folder().to_owned());
         let mut words = Words::default();
@@ -174,8 +183,10 @@ impl PlanSpec {
         words.add("--label", tests.label.iter().map(setting));
         words.add("--stage", tests.stage.map(Stage::name));
         words.add("--build-dir", file(&build_folder));
+        words.flag("--retry-skipped", tests.retry_skipped);
         words.add("--plant", &devices.plant);
         words.add("--param", &lit.param);
+        words.add("--llvm-lit", file(&lit.llvm_lit));
         words.add("--config-timeout", seconds(lit.config_timeout));
         words.flag("--builtin-filecheck", lit.builtin_filecheck);
         words.0

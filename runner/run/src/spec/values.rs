@@ -36,3 +36,11 @@ pub(super) fn shards(text: &str) -> Result<usize, String> {
     let count = count.filter(|&count| count <= Shard::MOST);
     count.ok_or(format!("expected a whole number from 1 to {}", Shard::MOST))
 }
+
+/// A command line, in the words of a shell.
+pub(super) fn command(text: &str) -> Result<String, String> {
+    match shlex::split(text) {
+        Some(words) if !words.is_empty() => Ok(text.to_owned()),
+        _ => Err("expected a command, with every quote closed".into()),
+    }
+}

@@ -92,9 +92,9 @@ fn output_and_status_are_lits() {
 fn a_flag_that_we_lack_is_refused_by_name() {
     let project = crate::support::Project::new();
     project
-        .harness("lit --vg suite")
+        .harness("lit --update-tests suite")
         .exits(2)
-        .says("lacks lit's --vg");
+        .says("lacks lit's --update-tests");
     project
         .harness("lit --resultdb-output=x suite")
         .exits(2)

@@ -9,6 +9,7 @@ use harness_model::text::{embed, quote, to_os};
 use harness_plan::{Command, LitDialect};
 
 use super::{broken, replace_readfiles, title};
+use crate::Wrapper;
 use crate::shell::pipeline::{Role, Started};
 use crate::shell::{Ended, Halt, Shell};
 
@@ -56,7 +57,10 @@ impl Shell<'_> {
         fs::write(&file, to_os(&script).as_bytes())
             .map_err(|error| broken(format!("cannot write {}: {error}", file.display())))?;
         Ok(self.run_pipeline(&[file], true, |own, file, streams| {
-            let work = own.spawn_lit(shell, &[embed(shell), embed(file)], None, &streams)?;
+            // As under lit's `--vg`, the wrapper gets the whole shell.
+            let wrapper = own.services.wrapper.as_ref().map(Wrapper::apply);
+            let words = [wrapper.unwrap_or_default(), &[embed(shell), embed(file)]].concat();
+            let work = own.spawn_lit(to_os(&words[0]).as_ref(), &words, None, &streams)?;
             let started = Started::new(work, "the script".into(), Role::Opaque, &streams);
             Ok(ControlFlow::Continue(started))
         }))

@@ -15,19 +15,24 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use harness_plan::{Command, LitDialect};
+use harness_model::text::to_os;
+use harness_plan::{Command, LitDialect, is_filecheck};
 use harness_process::{Cut, Status};
 
+use super::transcript::{line_for_bash, word_for_bash};
 use super::{Ended, Halt, Join, Shell};
-use syntax::{Line, Operator};
+use syntax::{Line, Operator, Simple};
 
 /// The exit status that lit gives a command that its shell refuses.
 const REFUSED: i32 = 127;
+const NO_BACKGROUND: &str = "lit's shell has no background jobs (`&`)";
 
 /// What lit's built-ins change, besides the working directory.
 #[derive(Clone, Debug, Default)]
 pub(super) struct State {
     has_begun: bool,
+    /// The test starts a program that it has built, so no other is its subject.
+    runs_own_program: bool,
     /// The whole environment.
     variables: BTreeMap<String, String>,
     /// The values that the last step's mask replaced.
@@ -112,7 +117,14 @@ impl Shell<'_> {
                 }
             }
         }
+        if self.services.wrapper.is_some() {
+            let mut all = lines.iter().flatten().flat_map(|(_, pipeline)| pipeline);
+            let is_own =
+                |command: &Simple| program_of(command).is_some_and(|name| is_built_by(test, name));
+            self.state.lit.runs_own_program |= test.shell.requires_programs || all.any(is_own);
+        }
         for (command, line) in commands.iter().zip(&lines) {
+            harness_process::echo::command(&command.text);
             self.log
                 .push(format!("# {}\n{}\n", title(command), command.text).as_bytes());
             let ended = self.run_lit_line(test, line);
@@ -125,12 +137,6 @@ impl Shell<'_> {
     }
 
     fn run_lit_line(&mut self, test: &LitDialect, line: &Line) -> Ended {
-        let join = |before| match before {
-            Operator::Then => Some(Join::Always),
-            Operator::And => Some(Join::And),
-            Operator::Or => Some(Join::Or),
-            Operator::Background => None,
-        };
         let joined: Option<Vec<_>> = line
             .iter()
             .map(|(before, pipeline)| Some((join(*before)?, pipeline)))
@@ -139,7 +145,7 @@ impl Shell<'_> {
             Some(line) => {
                 self.run_line(&line, |shell, commands| shell.lit_pipeline(test, commands))
             }
-            None => Ended::new(Err(broken("lit's shell has no background jobs (`&`)"))),
+            None => Ended::new(Err(broken(NO_BACKGROUND))),
         }
     }
 
@@ -173,6 +179,63 @@ impl Shell<'_> {
         };
         self.log
             .push(format!("# error: command {error}\n").as_bytes());
+    }
+}
+
+/// The first word after any `env` and `not`, and their arguments.
+fn program_of(command: &Simple) -> Option<&str> {
+    let is_prefix = |word: &&str| {
+        ["env", "not", "!"].contains(word) || word.starts_with('-') || word.contains('=')
+    };
+    let mut words = command.words.iter().map(|word| word.text.as_str());
+    words.find(|word| !is_prefix(word))
+}
+
+/// Whether a program lies in the folder of the test's `%t`.
+fn is_built_by(test: &LitDialect, program: &str) -> bool {
+    let output = test.base.parent().unwrap_or(&test.base);
+    std::path::Path::new(&to_os(program)).starts_with(output)
+}
+
+/// A line in this dialect, written for bash.
+pub(super) fn for_bash(text: &str, builtin_filecheck: bool) -> Result<String, String> {
+    let word = |word: &syntax::Word| {
+        let wildcards = word
+            .text
+            .match_indices(['*', '?', '[', ']'])
+            .map(|(at, _)| at);
+        word_for_bash(&super::Word {
+            wildcards: wildcards.filter(|_| word.is_glob).collect(),
+            text: word.text.clone(),
+        })
+    };
+    let command = |command: &Simple| {
+        let mut words = Vec::from_iter(command.words.iter().map(word));
+        match &*command.words[0].text {
+            "!" => words[0] = "not".into(),
+            name if builtin_filecheck && is_filecheck(name) => {
+                words[0] = "\"$tools/FileCheck\"".into()
+            }
+            _ => {}
+        }
+        for ((number, sign), target) in &command.redirects {
+            let number = number.map(|number| number.to_string()).unwrap_or_default();
+            words.push(format!("{number}{sign}{}", word(target)));
+        }
+        words.join(" ")
+    };
+    let line = syntax::parse(text)?.into_iter();
+    let line = line.map(|(before, pipeline)| Some((join(before)?, pipeline)));
+    let line: Option<Vec<_>> = line.collect();
+    Ok(line_for_bash(&line.ok_or(NO_BACKGROUND)?, command))
+}
+
+fn join(before: Operator) -> Option<Join> {
+    match before {
+        Operator::Then => Some(Join::Always),
+        Operator::And => Some(Join::And),
+        Operator::Or => Some(Join::Or),
+        Operator::Background => None,
     }
 }
 

@@ -9,20 +9,36 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use harness_model::text::{embed, to_os};
-use harness_plan::{LitShell, is_filecheck};
+use harness_plan::{Dialect, LitShell, is_filecheck};
 use harness_process::{Status, own_program};
 
-use super::broken;
 use super::pipeline::Unwrapped;
+use super::{broken, is_built_by};
 use crate::shell::pipeline::{Program, Work};
 use crate::shell::streams::{Stream, Streams};
 use crate::shell::{Halt, Shell};
-use crate::tools;
+use crate::{Wrapper, tools};
 
 /// Larger files are not compared inside the runner.
 const COMPARE_LIMIT: u64 = 16 << 20;
 
-impl Shell<'_> {
+impl<'a> Shell<'a> {
+    /// The run's wrapper, if this program is what the test is about: one that it has built, or, if
+    /// it starts none of those, the first of a pipeline.
+    fn lit_wrapper_for(&self, name: &str, streams: &Streams) -> Option<&'a Wrapper> {
+        let (Some(wrapper), Dialect::Lit(test)) = (&self.services.wrapper, &self.config.dialect)
+        else {
+            return None;
+        };
+        let is_tool = is_filecheck(name) || ["cat", "diff", "count"].contains(&name);
+        let is_first = !matches!(streams[0], Stream::Open(_));
+        let is_subject = match self.state.lit.runs_own_program {
+            true => is_built_by(test, name),
+            false => is_first && !is_tool,
+        };
+        is_subject.then_some(wrapper)
+    }
+
     pub(super) fn start_program(
         &mut self,
         shell: &LitShell,
@@ -30,6 +46,7 @@ impl Shell<'_> {
         streams: &Streams,
         is_piped: bool,
     ) -> Result<Work, Halt> {
+        let wrapper = self.lit_wrapper_for(&command.words[0].text, streams);
         let (name, cwd) = (&*command.words[0].text, &self.state.cwd);
         let arguments = command.words[1..].iter().flat_map(|word| word.expand(cwd));
         let arguments: Vec<_> = arguments.collect();
@@ -59,6 +76,13 @@ impl Shell<'_> {
             _ => vec![name.to_owned()],
         };
         words.extend(arguments);
+        let path = own.as_ref().unwrap_or(&state.variables).get("PATH");
+        if let Some(wrapper) = wrapper
+            && let Some(file) = which(&words[0], path.map_or("", String::as_str), cwd)
+        {
+            words[0] = embed(file);
+            words.splice(..0, wrapper.apply().iter().cloned());
+        }
         if command.expects_crash() {
             words.splice(0..0, command.negations.iter().cloned());
         }
@@ -99,7 +123,9 @@ impl Shell<'_> {
     ) -> Result<Work, Halt> {
         let variables = variables.unwrap_or(&self.state.lit.variables).iter();
         let variables = variables.map(|(name, value)| (to_os(name), Some(to_os(value))));
+        let wrapper = self.services.wrapper.as_ref();
         let program = Program {
+            is_wrapper: wrapper.is_some_and(|wrapper| words.starts_with(wrapper.words())),
             file,
             words: words.iter().map(|word| to_os(word)).collect(),
             inherits: false,
