@@ -1,0 +1,111 @@
+//! Random kernels in the portable subset, for which the host is the reference.
+
+mod construct;
+mod generate;
+mod operations;
+mod print;
+mod races;
+mod shrink;
+mod tree;
+
+use std::ops::Range;
+
+use harness_execute::worker::Verb;
+use harness_model::Api;
+use tree::Kernel;
+
+use crate::{Candidate, Constructs, Generator, Test};
+
+pub struct Kernels;
+
+impl Generator for Kernels {
+    fn name(&self) -> &'static str {
+        "kernels"
+    }
+
+    fn generate(&self, seed: u64, number: u64) -> Box<dyn Candidate> {
+        Box::new(generate::kernel(seed, number))
+    }
+
+    fn pack(&self, seed: u64, numbers: Range<u64>, api: Api) -> Vec<Test> {
+        let (mut tests, mut text) = (Vec::new(), String::new());
+        for number in numbers {
+            let name = format!("k{number}");
+            let mut test = generate::kernel(seed, number).named(&name, api);
+            text += &test.text;
+            test.arguments.extend(["--kernel".into(), name]);
+            tests.push(test);
+        }
+        tests.iter_mut().for_each(|test| test.text.clone_from(&text));
+        tests
+    }
+}
+
+impl Kernel {
+    fn named(&self, name: &str, api: Api) -> Test {
+        let option = match (self.is_optimised, api) {
+            // The reference is built with -O2, and agreement with itself would show nothing.
+            (true, Api::Host) => Some("-O3"),
+            (true, _) => None,
+            (false, Api::Host | Api::Hip) => Some("-O0"),
+            (false, Api::Cuda) => Some("--device-debug"),
+            (false, Api::OpenCl | Api::LevelZero) => Some("-cl-opt-disable"),
+        };
+        let (text, arguments) = print::print(self, name);
+        Test { verb: Verb::Launch, text, arguments, build_options: option.into_iter().map(String::from).collect() }
+    }
+}
+
+impl Candidate for Kernel {
+    fn test(&self, api: Api) -> Test {
+        self.named("k", api)
+    }
+
+    fn smaller(&self) -> Vec<Box<dyn Candidate>> {
+        self.variants().into_iter().map(|variant| Box::new(variant) as _).collect()
+    }
+
+    fn constructs(&self) -> Constructs {
+        self.used_constructs()
+    }
+
+    fn without(&self, construct: &str) -> Option<Box<dyn Candidate>> {
+        Some(Box::new(self.lacking(construct)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn generated_kernels_are_free_of_races_and_use_every_construct() {
+        let mut seen = Constructs::new();
+        for number in 0..400 {
+            let kernel = generate::kernel(1, number);
+            assert!(races::is_race_free(&kernel.body), "{}", kernel.test(Api::Host).text);
+            seen.extend(kernel.constructs());
+        }
+        let named = include_str!("construct.rs").matches("pub const").count();
+        assert_eq!(seen.len(), named, "{seen:?}");
+    }
+
+    #[test]
+    fn a_construct_can_be_taken_out() {
+        for kernel in (0..60).map(|number| generate::kernel(2, number)) {
+            for construct in kernel.constructs() {
+                let rest = kernel.lacking(construct).unwrap();
+                assert!(!rest.constructs().contains(construct), "{construct}");
+                assert!(races::is_race_free(&rest.body));
+            }
+        }
+    }
+
+    #[test]
+    fn shrinking_comes_to_an_end() {
+        let mut kernel = generate::kernel(3, 0);
+        let steps = (0..2000).take_while(|_| kernel.variants().pop().map(|last| kernel = last).is_some());
+        assert!(steps.count() < 2000);
+        assert!(kernel.body.is_empty());
+    }
+}
