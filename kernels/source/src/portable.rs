@@ -38,7 +38,7 @@ impl Dialect {
         }
         match self {
             Self::OpenCl => files!("opencl.h"),
-            Self::C => files!("common.h", "atomics.h", "c.h"),
+            Self::C => files!("common.h", "atomics.h", "c.h", "strict.h"),
             Self::Cuda => files!("common.h", "atomics.h", "gpu.h", "cuda.h"),
             Self::Hip => files!("common.h", "atomics.h", "gpu.h", "hip.h"),
             Self::SpirV => files!("opencl.h", "spirv.h", "atomics.h"),

@@ -13,6 +13,7 @@ mod devices;
 mod doctor;
 mod explain;
 mod filecheck;
+mod hunt;
 mod import;
 mod init;
 mod lint;
@@ -64,6 +65,8 @@ enum Command {
     Triage(triage::Args),
     Compare(compare::Args),
     Bisect(Box<bisect::Args>),
+    Hunt(Box<hunt::HuntArgs>),
+    Reduce(Box<hunt::ReduceArgs>),
     Import(import::Args),
     Selfcheck(selfcheck::Args),
     Init(init::Args),
@@ -108,6 +111,8 @@ fn dispatch(command: Command) -> Result<ExitCode, Diagnostic> {
         Command::Triage(args) => triage::run(&args),
         Command::Compare(args) => compare::run(&args),
         Command::Bisect(args) => bisect::run(&args).map(output::status),
+        Command::Hunt(args) => hunt::hunt(&args).map(output::status),
+        Command::Reduce(args) => hunt::reduce(&args).map(output::status),
         Command::Import(args) => import::run(&args),
         Command::Selfcheck(args) => selfcheck::run(&args).map(output::status),
         Command::Init(args) => init::run(&args),

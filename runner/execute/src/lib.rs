@@ -2,6 +2,7 @@
 
 mod cases;
 mod delegation;
+mod direct;
 mod execution;
 pub mod metrics;
 mod products;
