@@ -88,6 +88,10 @@ pub enum Fault {
     Fp16FalseClaim,
     /// The lowest bit is flipped in the first element that a kernel changes
     ResultBit,
+    /// The compiler takes `continue` for `break`
+    ContinueBreaks,
+    /// The compiler keeps only 8 bits in a cast to `short`
+    ShortCastNarrows,
 
     // For testing the runner.
     /// A 1D fill aborts the process

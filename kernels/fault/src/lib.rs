@@ -9,6 +9,7 @@
 //! these keeps its own state, and knows only the files after it and `plant`.
 
 mod catalogue;
+mod compiler;
 mod driver;
 mod launch;
 mod order;

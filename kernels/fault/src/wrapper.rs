@@ -158,7 +158,7 @@ impl Backend for Faulty {
             let log = "error: declaring variable of type 'half' is not allowed".into();
             return Err(Error::Build { log });
         }
-        self.target.inner.build(context, device, source)
+        crate::compiler::build(&self.target, context, device, source)
     }
 
     fn kernel(&self, program: &Program, name: &str) -> Result<Kernel> {

@@ -22,18 +22,30 @@ impl Services {
         arguments: &[String],
         limit: Option<Duration>,
     ) -> io::Result<Finished> {
-        let address = self.locator().required_address(selected).map_err(io::Error::other)?;
+        let address = self
+            .locator()
+            .required_address(selected)
+            .map_err(io::Error::other)?;
         let mut worker = match self.workers.take(selected, environment) {
             Some(worker) => worker,
             None => Worker::start(self, selected, environment)?,
         };
-        let request = Request { verb, devices: vec![address.index], arguments: arguments.into(), directory: None };
+        let request = Request {
+            verb,
+            devices: vec![address.index],
+            arguments: arguments.into(),
+            directory: None,
+        };
         worker.send(request, None)?;
         let status = worker.wait(&mut [], deadline_in(limit));
         let [stdout, stderr] = worker.capture.take();
         if matches!(status, Ok(Status::Exit(0 | 1))) {
             self.workers.give_back(worker);
         }
-        Ok(Finished { status, stdout, stderr })
+        Ok(Finished {
+            status,
+            stdout,
+            stderr,
+        })
     }
 }

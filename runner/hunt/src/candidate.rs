@@ -32,7 +32,9 @@ pub trait Generator: Sync {
     /// The tests with these numbers, which lie within one multiple of [`PACK`] and the next. They
     /// may all have one text, which is then built only once.
     fn pack(&self, seed: u64, numbers: Range<u64>, api: Api) -> Vec<Test> {
-        numbers.map(|number| self.generate(seed, number).test(api)).collect()
+        numbers
+            .map(|number| self.generate(seed, number).test(api))
+            .collect()
     }
 }
 

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use clap::builder::PossibleValuesParser;
 use harness_inventory::DeviceFinder;
-use harness_model::{Diagnostic, Judgement, Outcome, Problem, ProblemKind, SelectedDevice, Slot, Test, Verdict, text};
+use harness_model::{
+    Diagnostic, Judgement, Outcome, Problem, ProblemKind, SelectedDevice, Slot, Test, Verdict, text,
+};
 use harness_process::{processors, stop};
 use harness_record::{Header, Journal, Record, SuiteStamp};
 use harness_run::spec::{DeviceSpec, RunSpec, values};
@@ -66,9 +68,20 @@ pub struct WorkerSpec {
 }
 
 impl WorkerSpec {
-    pub(crate) fn testers(&self, target: &Target, reference: &Reference, folder: &Path) -> Vec<Tester> {
+    pub(crate) fn testers(
+        &self,
+        target: &Target,
+        reference: &Reference,
+        folder: &Path,
+    ) -> Vec<Tester> {
         let limit = Some(self.timeout).filter(|limit| !limit.is_zero());
-        Tester::several(self.jobs.unwrap_or_else(processors), target, reference, folder, limit)
+        Tester::several(
+            self.jobs.unwrap_or_else(processors),
+            target,
+            reference,
+            folder,
+            limit,
+        )
     }
 }
 
@@ -85,11 +98,22 @@ pub fn hunt(spec: &HuntSpec, progress: Progress) -> Result<Record, Diagnostic> {
     let inventory = finder.finish()?;
     make_suite(&spec.write)?;
 
-    let is_wanted = |generator: &&dyn Generator| spec.only.is_empty() || spec.only.iter().any(|name| name == generator.name());
+    let is_wanted = |generator: &&dyn Generator| {
+        spec.only.is_empty() || spec.only.iter().any(|name| name == generator.name())
+    };
     let generators = GENERATORS.iter().copied().filter(is_wanted);
-    let pairs = generators.flat_map(|generator| inventory.devices.iter().map(move |selected| (generator, selected)));
+    let pairs = generators.flat_map(|generator| {
+        inventory
+            .devices
+            .iter()
+            .map(move |selected| (generator, selected))
+    });
     let pairs = Vec::from_iter(pairs);
-    let slots = Vec::from_iter(pairs.iter().map(|&(generator, selected)| slot(generator, selected)));
+    let slots = Vec::from_iter(
+        pairs
+            .iter()
+            .map(|&(generator, selected)| slot(generator, selected)),
+    );
     let header = Header {
         harness: env!("CARGO_PKG_VERSION").into(),
         started: timestamp(),
@@ -97,8 +121,15 @@ pub fn hunt(spec: &HuntSpec, progress: Progress) -> Result<Record, Diagnostic> {
         arguments: std::env::args_os().skip(1).map(text::embed).collect(),
         directory: std::env::current_dir().map(text::embed).unwrap_or_default(),
         plants: spec.devices.plant.clone(),
-        suites: vec![SuiteStamp { name: SUITE.into(), ..SuiteStamp::default() }],
-        devices: inventory.devices.iter().map(|selected| (*selected.device).clone()).collect(),
+        suites: vec![SuiteStamp {
+            name: SUITE.into(),
+            ..SuiteStamp::default()
+        }],
+        devices: inventory
+            .devices
+            .iter()
+            .map(|selected| (*selected.device).clone())
+            .collect(),
         problems: inventory.problems.clone(),
         warnings: inventory.warnings.clone(),
         ..Header::default()
@@ -108,17 +139,28 @@ pub fn hunt(spec: &HuntSpec, progress: Progress) -> Result<Record, Diagnostic> {
 
     let clock = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let seed = spec.seed.unwrap_or(clock.as_secs());
-    let time = spec.max_time.or(spec.count.is_none().then_some(DEFAULT_TIME));
-    let end = time.filter(|time| !time.is_zero()).and_then(|time| started.checked_add(time));
+    let time = spec
+        .max_time
+        .or(spec.count.is_none().then_some(DEFAULT_TIME));
+    let end = time
+        .filter(|time| !time.is_zero())
+        .and_then(|time| started.checked_add(time));
     let scratch = folder.join("scratch");
     let reference = Reference::find("host:0", &scratch);
     let mut problems = Vec::new();
     for (position, &(generator, selected)) in pairs.iter().enumerate() {
         journal.start([position]).map_err(unwritable)?;
         let (device, begun) = (&selected.device, Instant::now());
-        progress(&format!("Hunting with {} from seed {seed} on {}: {}", generator.name(), device.id, device.name));
+        progress(&format!(
+            "Hunting with {} from seed {seed} on {}: {}",
+            generator.name(),
+            device.id,
+            device.name
+        ));
         // Each search gets an equal share of the time that is left.
-        let share = |end: Instant| begun + end.saturating_duration_since(begun) / (pairs.len() - position) as u32;
+        let share = |end: Instant| {
+            begun + end.saturating_duration_since(begun) / (pairs.len() - position) as u32
+        };
         let search = Search {
             generator,
             seed,
@@ -132,23 +174,48 @@ pub fn hunt(spec: &HuntSpec, progress: Progress) -> Result<Record, Diagnostic> {
         let ended = reference.clone().and_then(|reference| {
             let target = Target::new(selected, &inventory, &spec.devices.plant)?;
             let earlier = read_all(spec.known.iter().chain([&spec.write]))?;
-            tally = Tally::knowing(still_failing(earlier, &target, &spec.run(), &scratch.join("known"))?);
-            search.run(&mut spec.workers.testers(&target, &reference, &scratch), &mut tally)
+            tally = Tally::knowing(still_failing(
+                earlier,
+                &target,
+                &spec.run(),
+                &scratch.join("known"),
+            )?);
+            search.run(
+                &mut spec.workers.testers(&target, &reference, &scratch),
+                &mut tally,
+            )
         });
         let (mut judgement, log) = conclude(&search, &tally, ended.err());
         judgement.seconds = begun.elapsed().as_secs_f64();
         let rate = tally.tested as f64 / judgement.seconds;
-        progress(&format!("  {}, in {:.0} s: {rate:.1} a second", tally.summary(generator.name()), judgement.seconds));
-        journal.result(position, &mut judgement, &log).and_then(|()| journal.flush()).map_err(unwritable)?;
-        let lost = tally.lost.map(|why| format!("{} was lost: {why}", device.id));
-        problems.extend(lost.map(|message| Problem::new(ProblemKind::LostDevice, &device.key, message)));
+        progress(&format!(
+            "  {}, in {:.0} s: {rate:.1} a second",
+            tally.summary(generator.name()),
+            judgement.seconds
+        ));
+        journal
+            .result(position, &mut judgement, &log)
+            .and_then(|()| journal.flush())
+            .map_err(unwritable)?;
+        let lost = tally
+            .lost
+            .map(|why| format!("{} was lost: {why}", device.id));
+        problems.extend(
+            lost.map(|message| Problem::new(ProblemKind::LostDevice, &device.key, message)),
+        );
         if let Some(signal) = stop::signal() {
-            problems.push(Problem::new(ProblemKind::Stopped, "run", format!("stopped by {signal}")));
+            problems.push(Problem::new(
+                ProblemKind::Stopped,
+                "run",
+                format!("stopped by {signal}"),
+            ));
             break;
         }
     }
     let _ = std::fs::remove_dir_all(&scratch);
-    journal.end(started.elapsed().as_secs_f64(), &problems).map_err(unwritable)?;
+    journal
+        .end(started.elapsed().as_secs_f64(), &problems)
+        .map_err(unwritable)?;
     drop(journal);
     Record::open(&folder)
 }
@@ -165,28 +232,49 @@ impl HuntSpec {
 }
 
 fn slot(generator: &dyn Generator, selected: &SelectedDevice) -> Slot {
-    let test = Test { suite: SUITE.into(), name: generator.name().into(), digest: String::new() };
-    Slot { test: Arc::new(test), case: None, devices: [selected.device.clone()].into() }
+    let test = Test {
+        suite: SUITE.into(),
+        name: generator.name().into(),
+        digest: String::new(),
+    };
+    Slot {
+        test: Arc::new(test),
+        case: None,
+        devices: [selected.device.clone()].into(),
+    }
 }
 
 /// The result of one search, and its log.
 fn conclude(search: &Search, tally: &Tally, error: Option<Diagnostic>) -> (Judgement, String) {
-    let summary = format!("{}, from seed {}", tally.summary(search.generator.name()), search.seed);
+    let summary = format!(
+        "{}, from seed {}",
+        tally.summary(search.generator.name()),
+        search.seed
+    );
     let ran = |outcome, verdict| Judgement {
         outcome,
         attempts: 1,
         passes: u32::from(verdict == Verdict::Pass),
         ..Judgement::not_run(verdict, &summary)
     };
-    let trouble = error.map(|error| error.message).into_iter().chain(tally.doubts.iter().cloned());
+    let trouble = error
+        .map(|error| error.message)
+        .into_iter()
+        .chain(tally.doubts.iter().cloned());
     let mut notes = Vec::from_iter(trouble);
     let mut judgement = match (tally.new_findings(), notes.first(), &tally.unsupported) {
-        ([(first, _), ..], _, _) => Judgement { signature: first.description(), ..ran(Outcome::Failed, Verdict::Fail) },
+        ([(first, _), ..], _, _) => Judgement {
+            signature: first.description(),
+            ..ran(Outcome::Failed, Verdict::Fail)
+        },
         _ if stop::is_requested() => Judgement::not_run(Verdict::Skipped, &summary),
         (_, Some(trouble), _) => Judgement::not_run(Verdict::Unresolved, trouble),
         _ if tally.tested > 0 => ran(Outcome::Passed, Verdict::Pass),
         (_, _, Some(why)) => Judgement::not_run(Verdict::Unsupported, why),
-        _ => Judgement::not_run(Verdict::Unresolved, "the time ran out before any test had run"),
+        _ => Judgement::not_run(
+            Verdict::Unresolved,
+            "the time ran out before any test had run",
+        ),
     };
     notes.retain(|note| *note != judgement.reason);
     for (position, (finding, alike)) in tally.findings.iter().enumerate() {
@@ -197,8 +285,16 @@ fn conclude(search: &Search, tally: &Tally, error: Option<Diagnostic>) -> (Judge
         });
     }
     let unconfirmed = tally.unconfirmed.iter();
-    notes.extend(unconfirmed.map(|number| format!("number {number} failed once, and passed alone in a fresh process")));
-    let log = [summary].iter().chain(&notes).map(|line| format!("{line}\n")).collect();
+    notes.extend(
+        unconfirmed.map(|number| {
+            format!("number {number} failed once, and passed alone in a fresh process")
+        }),
+    );
+    let log = [summary]
+        .iter()
+        .chain(&notes)
+        .map(|line| format!("{line}\n"))
+        .collect();
     judgement.detail_mut().notes = notes;
     (judgement, log)
 }

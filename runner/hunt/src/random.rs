@@ -31,7 +31,9 @@ impl Random {
 
     /// One of `choices`, each as often as its weight says.
     pub fn weighted<T: Copy>(&mut self, choices: &[(usize, T)]) -> T {
-        let repeated = choices.iter().flat_map(|&(weight, choice)| std::iter::repeat_n(choice, weight));
+        let repeated = choices
+            .iter()
+            .flat_map(|&(weight, choice)| std::iter::repeat_n(choice, weight));
         self.pick(&repeated.collect::<Vec<_>>())
     }
 }

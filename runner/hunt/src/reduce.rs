@@ -25,18 +25,28 @@ pub struct Reduced {
 }
 
 /// Runs `work` once for each tester, each on a thread of its own.
-pub fn in_parallel<T: Send>(testers: &mut [Tester], work: impl Fn(usize, &mut Tester) -> T + Sync) -> Vec<T> {
+pub fn in_parallel<T: Send>(
+    testers: &mut [Tester],
+    work: impl Fn(usize, &mut Tester) -> T + Sync,
+) -> Vec<T> {
     thread::scope(|scope| {
         let work = &work;
         let threads = testers.iter_mut().enumerate();
-        let threads = Vec::from_iter(threads.map(|(job, tester)| scope.spawn(move || work(job, tester))));
+        let threads =
+            Vec::from_iter(threads.map(|(job, tester)| scope.spawn(move || work(job, tester))));
         let results = threads.into_iter().map(|thread| thread.join());
-        results.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        results
+            .map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }
 
 /// Whether the candidate fails with this symptom. A device never sees one that is not well defined.
-pub fn fails_alike(tester: &mut Tester, candidate: &dyn Candidate, symptom: &Symptom) -> Result<bool, Diagnostic> {
+pub fn fails_alike(
+    tester: &mut Tester,
+    candidate: &dyn Candidate,
+    symptom: &Symptom,
+) -> Result<bool, Diagnostic> {
     let test = candidate.test(tester.api());
     if !candidate.is_always_defined() && tester.doubt(&test)?.is_some() {
         return Ok(false);
@@ -46,7 +56,12 @@ pub fn fails_alike(tester: &mut Tester, candidate: &dyn Candidate, symptom: &Sym
 
 /// Tries as many variants at once as there are testers, and takes the first of them that fails. So
 /// the result does not depend on their number.
-pub fn reduce(failure: Failure, testers: &mut [Tester], deadline: Option<Instant>, progress: Progress) -> Reduced {
+pub fn reduce(
+    failure: Failure,
+    testers: &mut [Tester],
+    deadline: Option<Instant>,
+    progress: Progress,
+) -> Reduced {
     let (api, symptom) = (testers[0].api(), failure.symptom);
     let mut history = vec![failure.candidate];
     let mut variants = history[0].smaller();
@@ -54,8 +69,13 @@ pub fn reduce(failure: Failure, testers: &mut [Tester], deadline: Option<Instant
     let mut tried = HashSet::from([fingerprint(&history[0].test(api))]);
     let mut last_line = Instant::now();
     let is_minimal = loop {
-        let untried = (position..variants.len()).map(|index| (index, fingerprint(&variants[index].test(api))));
-        let batch = Vec::from_iter(untried.filter(|(_, print)| !tried.contains(print)).take(testers.len()));
+        let untried = (position..variants.len())
+            .map(|index| (index, fingerprint(&variants[index].test(api))));
+        let batch = Vec::from_iter(
+            untried
+                .filter(|(_, print)| !tried.contains(print))
+                .take(testers.len()),
+        );
         if batch.is_empty() {
             position = 0;
             match std::mem::take(&mut has_shrunk) {
@@ -80,29 +100,41 @@ pub fn reduce(failure: Failure, testers: &mut [Tester], deadline: Option<Instant
                 variants = best.smaller();
                 history.push(best);
                 // After a small step, the bolder variants that passed before would mostly pass again.
-                position = if variants.len() * 2 < before { 0 } else { index };
+                position = if variants.len() * 2 < before {
+                    0
+                } else {
+                    index
+                };
                 has_shrunk = true;
                 break;
             }
         }
         if last_line.elapsed() >= PAUSE {
             let lines = history[history.len() - 1].test(api).text.lines().count();
-            progress(&format!("  {} after {} variants", text::count(lines, "line"), tried.len()));
+            progress(&format!(
+                "  {} after {} variants",
+                text::count(lines, "line"),
+                tried.len()
+            ));
             last_line = Instant::now();
         }
     };
     // A worker that earlier variants have damaged may fail where a fresh one does not.
-    let mut is_confirmed = |candidate: &dyn Candidate| match testers[0].confirm(&candidate.test(api)) {
-        Ok((_, found)) => found.as_ref() == Some(&symptom),
-        Err(_stopped) => true,
-    };
+    let mut is_confirmed =
+        |candidate: &dyn Candidate| match testers[0].confirm(&candidate.test(api)) {
+            Ok((_, found)) => found.as_ref() == Some(&symptom),
+            Err(_stopped) => true,
+        };
     let steps = history.len();
     while history.len() > 1 && !is_confirmed(&*history[history.len() - 1]) {
         history.pop();
     }
     let is_minimal = is_minimal && history.len() == steps;
     let candidate = history.pop().expect("the original is never removed");
-    Reduced { failure: Failure { candidate, symptom }, is_minimal }
+    Reduced {
+        failure: Failure { candidate, symptom },
+        is_minimal,
+    }
 }
 
 fn fingerprint(test: &Test) -> u64 {

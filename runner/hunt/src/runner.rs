@@ -28,19 +28,32 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(selected: &Arc<SelectedDevice>, inventory: &Inventory, plants: &[String]) -> Result<Self, Diagnostic> {
-        let address = inventory.locator.required_address(selected).map_err(incomplete)?;
+    pub fn new(
+        selected: &Arc<SelectedDevice>,
+        inventory: &Inventory,
+        plants: &[String],
+    ) -> Result<Self, Diagnostic> {
+        let address = inventory
+            .locator
+            .required_address(selected)
+            .map_err(incomplete)?;
         Ok(Self {
             selected: selected.clone(),
             api: address.driver.api,
-            live: Live { locator: inventory.locator.clone(), ..Live::default() },
+            live: Live {
+                locator: inventory.locator.clone(),
+                ..Live::default()
+            },
             plants: plants.to_vec(),
         })
     }
 }
 
 pub fn incomplete(message: impl Into<String>) -> Diagnostic {
-    Diagnostic { exit: Exit::Incomplete, ..Diagnostic::new(message) }
+    Diagnostic {
+        exit: Exit::Incomplete,
+        ..Diagnostic::new(message)
+    }
 }
 
 pub struct Runner {
@@ -56,13 +69,21 @@ impl Runner {
     /// `folder` is this runner's alone, and goes when it does.
     pub fn new(target: &Target, folder: &Path, limit: Option<Duration>) -> Self {
         // No kernel is built twice, so the drivers' lasting caches would only grow.
-        let variables = [("POCL_CACHE_DIR", text::embed(folder.join("pocl"))), ("CUDA_CACHE_DISABLE", "1".into())];
-        let variables = variables.map(|(name, value)| (name.to_owned(), value)).into();
+        let variables = [
+            ("POCL_CACHE_DIR", text::embed(folder.join("pocl"))),
+            ("CUDA_CACHE_DISABLE", "1".into()),
+        ];
+        let variables = variables
+            .map(|(name, value)| (name.to_owned(), value))
+            .into();
         Self {
             target: target.clone(),
             limit,
             folder: folder.into(),
-            environment: Arc::new(Environment { variables, ..Environment::default() }),
+            environment: Arc::new(Environment {
+                variables,
+                ..Environment::default()
+            }),
             services: None,
             served: 0,
         }
@@ -76,7 +97,9 @@ impl Runner {
 
     /// The next test gets a fresh process.
     pub fn end_worker(&self) {
-        self.services.iter().for_each(|services| services.vacate(self.target.selected.card));
+        self.services
+            .iter()
+            .for_each(|services| services.vacate(self.target.selected.card));
     }
 
     /// An error means that the hunt cannot go on, as after a signal.
@@ -96,11 +119,29 @@ impl Runner {
         let file = self.folder.join("test.cl");
         fs::write(&file, &test.text).map_err(unwritable)?;
         let launched = (test.verb == Verb::Launch).then(|| "%s".to_owned());
-        let options = test.build_options.iter().map(|option| format!("--build-option={option}"));
-        let words = launched.into_iter().chain(options).chain(test.arguments.iter().cloned());
-        let words = Vec::from_iter(words.map(|word| if word == "%s" { text::embed(&file) } else { word }));
+        let options = test
+            .build_options
+            .iter()
+            .map(|option| format!("--build-option={option}"));
+        let words = launched
+            .into_iter()
+            .chain(options)
+            .chain(test.arguments.iter().cloned());
+        let words = Vec::from_iter(words.map(|word| {
+            if word == "%s" {
+                text::embed(&file)
+            } else {
+                word
+            }
+        }));
         let finished = services
-            .run_in_worker(&self.target.selected, &self.environment, test.verb, &words, self.limit)
+            .run_in_worker(
+                &self.target.selected,
+                &self.environment,
+                test.verb,
+                &words,
+                self.limit,
+            )
             .map_err(|error| incomplete(format!("cannot start a worker: {error}")))?;
         let (outcome, ending) = match finished.status {
             Ok(Status::Exit(code)) => {
@@ -113,7 +154,10 @@ impl Runner {
                 (outcome, Ending::Exit(code))
             }
             Ok(Status::Signal(signal)) => (Outcome::Crashed, Ending::Signal(signal)),
-            Err(Cut::TimedOut) => (Outcome::TimedOut, Ending::TimedOut(self.limit.unwrap_or_default())),
+            Err(Cut::TimedOut) => (
+                Outcome::TimedOut,
+                Ending::TimedOut(self.limit.unwrap_or_default()),
+            ),
             Err(Cut::Stopped) => return Err(incomplete("stopped by a signal")),
         };
         Ok(Attempt {

@@ -66,14 +66,23 @@ impl Tally {
     }
 
     pub fn summary(&self, noun: &str) -> String {
-        let failures = |findings: &[(Finding, usize)]| findings.iter().map(|(_, alike)| alike).sum::<usize>();
-        let mut parts = vec![format!("{} {noun}", self.tested), text::count(self.new_findings().len(), "new finding")];
+        let failures =
+            |findings: &[(Finding, usize)]| findings.iter().map(|(_, alike)| alike).sum::<usize>();
+        let mut parts = vec![
+            format!("{} {noun}", self.tested),
+            text::count(self.new_findings().len(), "new finding"),
+        ];
         let counts = [
             (failures(self.new_findings()), "more like them"),
             (failures(&self.findings[..self.earlier]), "known"),
             (self.unconfirmed.len(), "not confirmed"),
         ];
-        parts.extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
+        parts.extend(
+            counts
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, what)| format!("{count} {what}")),
+        );
         parts.join(", ")
     }
 }
@@ -95,7 +104,10 @@ impl Search<'_> {
             let mut last_line = lock(&last_line);
             if last_line.elapsed() >= PAUSE {
                 let summary = lock(&shared).summary(self.generator.name());
-                (self.progress)(&format!("  after {} s: {summary}", started.elapsed().as_secs()));
+                (self.progress)(&format!(
+                    "  after {} s: {summary}",
+                    started.elapsed().as_secs()
+                ));
                 *last_line = Instant::now();
             }
         };
@@ -121,11 +133,17 @@ impl Search<'_> {
         ended
     }
 
-    fn run_packs(&self, tester: &mut Tester, tally: &Mutex<Tally>, report: &dyn Fn()) -> Result<(), Diagnostic> {
+    fn run_packs(
+        &self,
+        tester: &mut Tester,
+        tally: &Mutex<Tally>,
+        report: &dyn Fn(),
+    ) -> Result<(), Diagnostic> {
         loop {
             let numbers = {
                 let mut tally = lock(tally);
-                let is_useless = tally.tested == 0 && tally.unsupported.is_some() && tally.next >= 4 * PACK;
+                let is_useless =
+                    tally.tested == 0 && tally.unsupported.is_some() && tally.next >= 4 * PACK;
                 let must_pause = tally.has_ended || !tally.suspects.is_empty() || is_useless;
                 if must_pause || tally.next >= self.count || has_passed(self.deadline) {
                     return Ok(());
@@ -133,7 +151,9 @@ impl Search<'_> {
                 tally.next += PACK;
                 tally.next - PACK..tally.next.min(self.count)
             };
-            let tests = self.generator.pack(self.seed, numbers.clone(), tester.api());
+            let tests = self
+                .generator
+                .pack(self.seed, numbers.clone(), tester.api());
             // The tests that failed only in the pack. If another has broken its build, they are sound.
             let (mut innocent, mut has_culprit) = (Vec::new(), false);
             for (number, packed) in numbers.zip(tests) {
@@ -141,12 +161,19 @@ impl Search<'_> {
                     break;
                 }
                 let alone = || self.generator.generate(self.seed, number);
-                let test = if innocent.is_empty() { packed } else { alone().test(tester.api()) };
+                let test = if innocent.is_empty() {
+                    packed
+                } else {
+                    alone().test(tester.api())
+                };
                 let (attempt, symptom) = tester.run(&test)?;
                 match attempt.outcome {
                     Outcome::NotRun => lock(tally).unsupported = Some(cause(&attempt)),
                     Outcome::CouldNotRun => {
-                        return Err(incomplete(format!("number {number} could not run: {}", cause(&attempt))));
+                        return Err(incomplete(format!(
+                            "number {number} could not run: {}",
+                            cause(&attempt)
+                        )));
                     }
                     _ => lock(tally).tested += 1,
                 }
@@ -169,7 +196,13 @@ impl Search<'_> {
     }
 
     /// Takes in a confirmed failure.
-    fn note(&self, number: u64, failure: Failure, tester: &mut Tester, tally: &Mutex<Tally>) -> Result<(), Diagnostic> {
+    fn note(
+        &self,
+        number: u64,
+        failure: Failure,
+        tester: &mut Tester,
+        tally: &Mutex<Tally>,
+    ) -> Result<(), Diagnostic> {
         if failure.symptom.signature.is_some()
             && let Some(why) = tester.why_lost()?
         {
@@ -186,7 +219,13 @@ impl Search<'_> {
     }
 
     /// Reduces a failure and writes it, unless it is like a finding or the reference is in doubt.
-    fn examine(&self, number: u64, failure: Failure, testers: &mut [Tester], tally: &Mutex<Tally>) -> Result<(), Diagnostic> {
+    fn examine(
+        &self,
+        number: u64,
+        failure: Failure,
+        testers: &mut [Tester],
+        tally: &Mutex<Tally>,
+    ) -> Result<(), Diagnostic> {
         let (api, is_lost) = (testers[0].api(), lock(tally).lost.is_some());
         // Where the device or the time is gone, what is left is judged by its constructs alone.
         let can_run = !is_lost && !has_passed(self.last_moment);
@@ -196,20 +235,33 @@ impl Search<'_> {
         };
         let is_sound = |failure: &Failure, tester: &mut Tester| {
             let doubt = tester.doubt(&failure.candidate.test(api))?;
-            let doubt = doubt.map(|doubt| format!("number {number} fails, but the host cannot vouch for it: {doubt}"));
+            let doubt = doubt.map(|doubt| {
+                format!("number {number} fails, but the host cannot vouch for it: {doubt}")
+            });
             lock(tally).doubts.extend(doubt.clone());
             Ok::<_, Diagnostic>(doubt.is_none())
         };
-        let Some(failure) = failure else { return Ok(()) };
+        let Some(failure) = failure else {
+            return Ok(());
+        };
         if !is_sound(&failure, &mut testers[0])? {
             return Ok(());
         }
-        let Reduced { failure, is_minimal } = match can_run {
+        let Reduced {
+            failure,
+            is_minimal,
+        } = match can_run {
             true => {
-                (self.progress)(&format!("  reducing number {number}: {}", failure.symptom.text()));
+                (self.progress)(&format!(
+                    "  reducing number {number}: {}",
+                    failure.symptom.text()
+                ));
                 reduce(failure, testers, self.last_moment, self.progress)
             }
-            false => Reduced { failure, is_minimal: false },
+            false => Reduced {
+                failure,
+                is_minimal: false,
+            },
         };
         // After a signal nothing can run, and a finding that is partly reduced is better than none.
         if count_if_like(&failure, tally) || !is_sound(&failure, &mut testers[0]).unwrap_or(true) {
@@ -222,10 +274,18 @@ impl Search<'_> {
             self.seed,
             device.driver_name,
             device.driver,
-            if is_minimal { "" } else { ", and not fully reduced" }
+            if is_minimal {
+                ""
+            } else {
+                ", and not fully reduced"
+            }
         );
         let finding = Finding::write(self.suite, &failure, &test, api, &origin)?;
-        (self.progress)(&format!("  wrote {}: {}", text::display_path(&finding.path), finding.description()));
+        (self.progress)(&format!(
+            "  wrote {}: {}",
+            text::display_path(&finding.path),
+            finding.description()
+        ));
         lock(tally).findings.push((finding, 0));
         Ok(())
     }
@@ -233,20 +293,36 @@ impl Search<'_> {
 
 fn count_if_like(failure: &Failure, tally: &Mutex<Tally>) -> bool {
     let mut tally = lock(tally);
-    let found = tally.findings.iter_mut().find(|(finding, _)| finding.is_like(failure));
+    let found = tally
+        .findings
+        .iter_mut()
+        .find(|(finding, _)| finding.is_like(failure));
     found.map(|(_, alike)| *alike += 1).is_some()
 }
 
 /// Counts the failure as a finding's if it ceases without any one of that finding's constructs.
 /// Otherwise it comes back, less the constructs that it turned out not to need.
-fn unless_known(mut failure: Failure, tester: &mut Tester, tally: &Mutex<Tally>) -> Result<Option<Failure>, Diagnostic> {
-    let findings = Vec::from_iter(lock(tally).findings.iter().map(|(finding, _)| finding.clone()));
+fn unless_known(
+    mut failure: Failure,
+    tester: &mut Tester,
+    tally: &Mutex<Tally>,
+) -> Result<Option<Failure>, Diagnostic> {
+    let findings = Vec::from_iter(
+        lock(tally)
+            .findings
+            .iter()
+            .map(|(finding, _)| finding.clone()),
+    );
     let mut needed = Vec::new();
     'findings: for (position, finding) in findings.iter().enumerate() {
         if !finding.is_like(&failure) {
             continue;
         }
-        for construct in finding.constructs.iter().filter(|_| !failure.symptom.names_its_cause) {
+        for construct in finding
+            .constructs
+            .iter()
+            .filter(|_| !failure.symptom.names_its_cause)
+        {
             if needed.contains(&construct) {
                 continue;
             }

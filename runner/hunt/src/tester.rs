@@ -56,35 +56,59 @@ pub struct Reference {
 impl Reference {
     /// Finds the device, and makes sure that it can check a kernel.
     pub fn find(id: &str, folder: &Path) -> Result<Self, Diagnostic> {
-        let spec = DeviceSpec { device: vec![id.into()], ..DeviceSpec::default() };
+        let spec = DeviceSpec {
+            device: vec![id.into()],
+            ..DeviceSpec::default()
+        };
         let mut finder = DeviceFinder::new(&spec.request())?;
         let found = finder.devices(None);
-        let selected = found.first().ok_or_else(|| incomplete(format!("there is no reference device {id}")))?;
+        let selected = found
+            .first()
+            .ok_or_else(|| incomplete(format!("there is no reference device {id}")))?;
         let target = Target::new(selected, &finder.finish()?, &[])?;
         if target.api != Api::Host {
-            return Ok(Self { target, strict: Vec::new() });
+            return Ok(Self {
+                target,
+                strict: Vec::new(),
+            });
         }
         let mut trial = Test {
             verb: Verb::Launch,
             text: "kernel void k(global int *out) { out[0] = 1; }".into(),
-            arguments: ["--range", "1", "--expect", "out=1"].map(String::from).into(),
-            build_options: STRICT.into_iter().chain([FILL_VARIABLES]).map(String::from).collect(),
+            arguments: ["--range", "1", "--expect", "out=1"]
+                .map(String::from)
+                .into(),
+            build_options: STRICT
+                .into_iter()
+                .chain([FILL_VARIABLES])
+                .map(String::from)
+                .collect(),
         };
         let mut runner = Runner::new(&target, &folder.join("trial"), None);
         if runner.run(&trial)?.outcome != Outcome::Passed {
             trial.build_options.pop();
             let attempt = runner.run(&trial)?;
             if attempt.outcome != Outcome::Passed {
-                return Err(incomplete(format!("the host cannot be the reference: {}", cause(&attempt))));
+                return Err(incomplete(format!(
+                    "the host cannot be the reference: {}",
+                    cause(&attempt)
+                )));
             }
         }
-        Ok(Self { target, strict: trial.build_options })
+        Ok(Self {
+            target,
+            strict: trial.build_options,
+        })
     }
 }
 
 /// The first line of what a command said against itself, or else how it ended.
 pub fn cause(attempt: &Attempt) -> String {
-    attempt.stderr.lines().next().map_or(attempt.ending.to_string(), String::from)
+    attempt
+        .stderr
+        .lines()
+        .next()
+        .map_or(attempt.ending.to_string(), String::from)
 }
 
 /// One thread's means of running tests.
@@ -96,10 +120,20 @@ pub struct Tester {
 
 impl Tester {
     /// As many as there are `jobs`, each with a folder below `folder`.
-    pub fn several(jobs: usize, target: &Target, reference: &Reference, folder: &Path, limit: Option<Duration>) -> Vec<Self> {
+    pub fn several(
+        jobs: usize,
+        target: &Target,
+        reference: &Reference,
+        folder: &Path,
+        limit: Option<Duration>,
+    ) -> Vec<Self> {
         let one = |job| Self {
             device: Runner::new(target, &folder.join(format!("device-{job}")), limit),
-            reference: Runner::new(&reference.target, &folder.join(format!("reference-{job}")), limit),
+            reference: Runner::new(
+                &reference.target,
+                &folder.join(format!("reference-{job}")),
+                limit,
+            ),
             strict: reference.strict.clone(),
         };
         (0..jobs).map(one).collect()
@@ -116,20 +150,25 @@ impl Tester {
     /// Runs the test on the device, and says how it failed if it did.
     pub fn run(&mut self, test: &Test) -> Result<(Attempt, Option<Symptom>), Diagnostic> {
         let attempt = self.device.run(test)?;
-        if !matches!(attempt.outcome, Outcome::Failed | Outcome::Crashed | Outcome::TimedOut) {
+        if !matches!(
+            attempt.outcome,
+            Outcome::Failed | Outcome::Crashed | Outcome::TimedOut
+        ) {
             return Ok((attempt, None));
         }
         // Only the results are wrong if it passes once they are not looked at.
         let blind = with_agreements(test, |_| Vec::new());
-        let is_wrong_result =
-            attempt.outcome == Outcome::Failed && blind != *test && self.device.run(&blind)?.outcome == Outcome::Passed;
+        let is_wrong_result = attempt.outcome == Outcome::Failed
+            && blind != *test
+            && self.device.run(&blind)?.outcome == Outcome::Passed;
         if !is_wrong_result {
             self.device.end_worker();
         }
         let symptom = Symptom {
             outcome: attempt.outcome,
             signature: (!is_wrong_result).then(|| signature(&attempt)),
-            names_its_cause: attempt.outcome == Outcome::Crashed && !attempt.stderr.trim().is_empty(),
+            names_its_cause: attempt.outcome == Outcome::Crashed
+                && !attempt.stderr.trim().is_empty(),
         };
         Ok((attempt, Some(symptom)))
     }
@@ -142,7 +181,12 @@ impl Tester {
 
     /// Why a fresh process cannot use the device, if it cannot.
     pub fn why_lost(&mut self) -> Result<Option<String>, Diagnostic> {
-        let health = Test { verb: Verb::Check, text: String::new(), arguments: vec!["health".into()], build_options: Vec::new() };
+        let health = Test {
+            verb: Verb::Check,
+            text: String::new(),
+            arguments: vec!["health".into()],
+            build_options: Vec::new(),
+        };
         self.device.end_worker();
         let attempt = self.device.run(&health)?;
         Ok((attempt.outcome != Outcome::Passed).then(|| cause(&attempt)))
@@ -154,10 +198,16 @@ impl Tester {
         if test.verb != Verb::Launch {
             return Ok(None);
         }
-        let attempt = self.reference.run(&Test { build_options: self.strict.clone(), ..test.clone() })?;
+        let attempt = self.reference.run(&Test {
+            build_options: self.strict.clone(),
+            ..test.clone()
+        })?;
         Ok(match attempt.outcome {
             Outcome::Passed => None,
-            Outcome::Crashed => Some(format!("a sanitizer or a barrier's check stopped it ({})", attempt.ending)),
+            Outcome::Crashed => Some(format!(
+                "a sanitizer or a barrier's check stopped it ({})",
+                attempt.ending
+            )),
             _ => Some(cause(&attempt)),
         })
     }
@@ -172,18 +222,35 @@ impl Tester {
                 false => Vec::new(),
             });
             position += 1;
-            let attempt = self.reference.run(&Test { build_options: Vec::new(), ..printing }).ok()?;
-            let values = printed_values(part, &attempt.stdout).filter(|_| attempt.outcome == Outcome::Passed)?;
+            let attempt = self
+                .reference
+                .run(&Test {
+                    build_options: Vec::new(),
+                    ..printing
+                })
+                .ok()?;
+            let values = printed_values(part, &attempt.stdout)
+                .filter(|_| attempt.outcome == Outcome::Passed)?;
             Some(vec!["--expect".into(), format!("{part}={values}")])
         };
-        with_agreements(test, |part| literal(part).unwrap_or_else(|| vec![AGREE.into(), part.into()]))
+        with_agreements(test, |part| {
+            literal(part).unwrap_or_else(|| vec![AGREE.into(), part.into()])
+        })
     }
 
     /// The buffers that `--agree` compares when it is given no name.
     pub fn written_buffers(&mut self, test: &Test) -> Result<Vec<String>, Diagnostic> {
-        let attempt = self.reference.run(&Test { build_options: Vec::new(), ..test.clone() })?;
-        let compared = attempt.stdout.lines().filter(|line| line.contains(" match "));
-        Ok(compared.filter_map(|line| Some(line.split_once(": ")?.0.to_owned())).collect())
+        let attempt = self.reference.run(&Test {
+            build_options: Vec::new(),
+            ..test.clone()
+        })?;
+        let compared = attempt
+            .stdout
+            .lines()
+            .filter(|line| line.contains(" match "));
+        Ok(compared
+            .filter_map(|line| Some(line.split_once(": ")?.0.to_owned()))
+            .collect())
     }
 }
 
@@ -196,14 +263,19 @@ fn with_agreements(test: &Test, mut replace: impl FnMut(&str) -> Vec<String>) ->
             None => arguments.push(word.clone()),
         }
     }
-    Test { arguments, ..test.clone() }
+    Test {
+        arguments,
+        ..test.clone()
+    }
 }
 
 /// The list for `--expect`, from the lines of `--print`, which are like `out[0] = 7 (0x00000007)`.
 fn printed_values(part: &str, printed: &str) -> Option<String> {
     let start = format!("{}[", part.split('[').next()?);
     let lines = printed.lines().filter(|line| line.starts_with(&start));
-    let mut values: Vec<_> = lines.map(|line| line.split(' ').nth(2)).collect::<Option<_>>()?;
+    let mut values: Vec<_> = lines
+        .map(|line| line.split(' ').nth(2))
+        .collect::<Option<_>>()?;
     if !(1..=MOST_LITERALS).contains(&values.len()) {
         return None;
     }

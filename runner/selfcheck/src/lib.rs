@@ -54,14 +54,15 @@ pub fn run(selfcheck: &Selfcheck, say: Say) -> Result<Exit, Diagnostic> {
 }
 
 fn try_faults(runs: &Selfcheck, say: Say) -> Result<Exit, Diagnostic> {
-    let clean = runs.run("no-fault", RunSpec::default())?;
+    let mut trials = trial::trials();
+    trials.retain(|(fault, _)| runs.faults.is_empty() || runs.faults.contains(fault));
+    let folders = trials.iter().flat_map(|(_, trial)| &trial.folder);
+    let clean = runs.run("no-fault", RunSpec::default(), folders)?;
     say(&describe_baseline(&clean))?;
     if clean.exit() != Exit::Success {
         return Ok(clean.exit());
     }
     let baseline = Baseline::of(&clean.results);
-    let mut trials = trial::trials();
-    trials.retain(|(fault, _)| runs.faults.is_empty() || runs.faults.contains(fault));
     let attempt = |(fault, trial): &(Fault, Trial)| {
         let cases = trial.cases(&baseline, *fault as usize, runs.all_cases);
         let finding = trial.judge(&baseline, &runs.with_fault(*fault, trial, &cases)?.results);
@@ -113,12 +114,19 @@ impl Selfcheck<'_> {
         spec.plan.tests.timeout = trial.hangs.then_some(HANG_TIMEOUT);
         // One test at a time, so that a fault with a memory meets them in the same order each time.
         spec.pace.jobs = Some(1);
-        self.run(&name, spec)
+        self.run(&name, spec, &trial.folder)
     }
 
-    /// Runs the suites on the host devices.
-    fn run(&self, name: &str, mut spec: RunSpec) -> Result<Record, Diagnostic> {
-        spec.plan.paths = FOLDERS.map(|folder| self.suites.join(folder)).into();
+    /// Runs the usual folders and `more` on the host devices.
+    fn run<'a>(
+        &self,
+        name: &str,
+        mut spec: RunSpec,
+        more: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Record, Diagnostic> {
+        let more = BTreeSet::from_iter(more.into_iter().map(String::as_str));
+        let folders = FOLDERS.into_iter().chain(more);
+        spec.plan.paths = folders.map(|folder| self.suites.join(folder)).collect();
         spec.plan.devices.device = vec!["host:*".into()];
         let record = perform(&spec, &self.out.join(name), Start::New, &mut |_: Event| {})?.record;
         if stop::is_requested() {

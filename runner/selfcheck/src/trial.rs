@@ -20,6 +20,7 @@ pub struct Trial {
     signature: Pattern,
     related: Option<Pattern>,
     pub device: Option<usize>,
+    pub folder: Option<String>,
     #[serde(default)]
     pub hangs: bool,
 }

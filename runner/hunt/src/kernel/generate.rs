@@ -9,7 +9,9 @@
 //! Each kernel uses only some of the constructs, so that each of them is sometimes dense.
 
 use super::construct::*;
-use super::operations::{self, ADD, CONDITIONS, HIGH_HALF, IS_ZERO, LANEWISE, LESS, MULTIPLY, Role, SCALAR, Type};
+use super::operations::{
+    self, ADD, CONDITIONS, HIGH_HALF, IS_ZERO, LANEWISE, LESS, MULTIPLY, Role, SCALAR, Type,
+};
 use super::races::is_race_free;
 use super::tree::*;
 use crate::{Constructs, PACK, Random};
@@ -32,16 +34,33 @@ const OPTIONAL: [(&str, usize); 13] = [
 ];
 
 const EDGES: [u64; 10] = [
-    0x7f, 0x80, 0xff, 0x7fff, 0x8000, 0xffff, 0x7fff_ffff, 0x8000_0000, 1 << 63, u64::MAX,
+    0x7f,
+    0x80,
+    0xff,
+    0x7fff,
+    0x8000,
+    0xffff,
+    0x7fff_ffff,
+    0x8000_0000,
+    1 << 63,
+    u64::MAX,
 ];
 
 pub fn kernel(seed: u64, number: u64) -> Kernel {
     let mut random = Random::new(seed, number);
     let optional = OPTIONAL.into_iter().chain([(LARGE_OFFSET, 10)]);
     let allowed = optional.filter(|&(_, percent)| random.chance(percent));
-    let mut maker = Maker { allowed: allowed.map(|(name, _)| name).collect(), random, loops: 0 };
+    let mut maker = Maker {
+        allowed: allowed.map(|(name, _)| name).collect(),
+        random,
+        loops: 0,
+    };
     let types = [(); _].map(|()| maker.integer_type());
-    let top = Scope { is_uniform: true, depth: 3, ..Scope::default() };
+    let top = Scope {
+        is_uniform: true,
+        depth: 3,
+        ..Scope::default()
+    };
     let mut body = Vec::new();
     for _ in 0..2 + maker.random.below(4) {
         body.extend(maker.statements(&top));
@@ -49,9 +68,26 @@ pub fn kernel(seed: u64, number: u64) -> Kernel {
     maker.drop_some_barriers(&mut body);
     let result = maker.result(&types);
     let mut random = maker.random;
-    let first = [Term::GlobalId, Term::LocalId, Term::Number(1), Term::Argument(0)];
+    let first = [
+        Term::GlobalId,
+        Term::LocalId,
+        Term::Number(1),
+        Term::Argument(0),
+    ];
     Kernel {
-        group: random.pick(&[[1, 1], [2, 1], [4, 1], [4, 1], [7, 1], [16, 1], [16, 1], [33, 1], [64, 1], [4, 2], [3, 5]]),
+        group: random.pick(&[
+            [1, 1],
+            [2, 1],
+            [4, 1],
+            [4, 1],
+            [7, 1],
+            [16, 1],
+            [16, 1],
+            [33, 1],
+            [64, 1],
+            [4, 2],
+            [3, 5],
+        ]),
         groups: random.pick(&[1, 2, 3, 6]),
         // A whole pack is built with the same options.
         is_optimised: number / PACK % 4 != 3,
@@ -113,20 +149,36 @@ impl Maker {
         let choices = [
             (5, Variable::Scalar(self.random.below(SCALARS))),
             (self.weight(PRIVATE_ARRAY, 2), Variable::Element),
-            (self.weight(STRUCT, 2), Variable::Field(self.random.below(FIELDS))),
+            (
+                self.weight(STRUCT, 2),
+                Variable::Field(self.random.below(FIELDS)),
+            ),
         ];
-        match self.random.weighted(&choices[..if depth == 0 { 1 } else { 3 }]) {
+        match self
+            .random
+            .weighted(&choices[..if depth == 0 { 1 } else { 3 }])
+        {
             scalar @ Variable::Scalar(_) => (scalar, Vec::new()),
-            indexed => (indexed, vec![self.expression(scope, Reach::Anything, depth - 1)]),
+            indexed => (
+                indexed,
+                vec![self.expression(scope, Reach::Anything, depth - 1)],
+            ),
         }
     }
 
     fn leaf(&mut self, scope: &Scope, reach: Reach) -> Expression {
         let random = &mut self.random;
-        let number = [random.below(9) as u64, random.below(9) as u64, random.pick(&EDGES), random.word()];
+        let number = [
+            random.below(9) as u64,
+            random.below(9) as u64,
+            random.pick(&EDGES),
+            random.word(),
+        ];
         let number = Term::Number(random.pick(&number));
         if reach == Reach::Parameters {
-            return random.pick(&[Term::Parameter(0), Term::Parameter(1), number]).of([]);
+            return random
+                .pick(&[Term::Parameter(0), Term::Parameter(1), number])
+                .of([]);
         }
         let varying = usize::from(reach == Reach::Anything);
         let mut choices = vec![
@@ -135,9 +187,17 @@ impl Maker {
             (1, Term::GroupId),
             (1, Term::Input),
             (3 * varying, Term::LocalId),
-            (9 * varying, Term::Read(Variable::Scalar(random.below(SCALARS)))),
+            (
+                9 * varying,
+                Term::Read(Variable::Scalar(random.below(SCALARS))),
+            ),
         ];
-        choices.extend(scope.counters.iter().map(|&counter| (2, Term::Counter(counter))));
+        choices.extend(
+            scope
+                .counters
+                .iter()
+                .map(|&counter| (2, Term::Counter(counter))),
+        );
         match random.weighted(&choices) {
             Term::Input => Term::Input.of([Term::Number(random.below(INPUTS) as u64).of([])]),
             term => term.of([]),
@@ -150,19 +210,35 @@ impl Maker {
         }
         let at = self.integer_type();
         let operations = LANEWISE.iter().chain(SCALAR).copied();
-        let operations = operations.filter(|it| it.construct.is_none_or(|name| self.allowed.contains(name)));
+        let operations =
+            operations.filter(|it| it.construct.is_none_or(|name| self.allowed.contains(name)));
         let operation = self.random.pick(&operations.collect::<Vec<_>>());
         let lanewise = self.random.pick(LANEWISE);
         // A signed vector may overflow, where the scalars are converted so that they cannot.
-        let lane = if lanewise.result == Role::Wrapping { at.unsigned() } else { at };
+        let lane = if lanewise.result == Role::Wrapping {
+            at.unsigned()
+        } else {
+            at
+        };
         let in_kernel = usize::from(reach != Reach::Parameters);
         let choices = [
             (12, Term::Apply(operation, at)),
             (in_kernel, Term::Input),
-            (in_kernel * self.weight(LARGE_OFFSET, 3), Term::Far { through_base: self.random.chance(60) }),
+            (
+                in_kernel * self.weight(LARGE_OFFSET, 3),
+                Term::Far {
+                    through_base: self.random.chance(60),
+                },
+            ),
             (in_kernel * self.weight(HELPER, 2), Term::Call(at)),
-            (self.weight(VECTOR, 1), Term::Vector(lanewise, lane, self.random.pick(&[2, 2, 3, 4, 8]))),
-            (3 * usize::from(reach == Reach::Anything), Term::Read(Variable::Element)),
+            (
+                self.weight(VECTOR, 1),
+                Term::Vector(lanewise, lane, self.random.pick(&[2, 2, 3, 4, 8])),
+            ),
+            (
+                3 * usize::from(reach == Reach::Anything),
+                Term::Read(Variable::Element),
+            ),
         ];
         let term = self.random.weighted(&choices);
         let count = match term {
@@ -174,7 +250,9 @@ impl Maker {
             Term::Call(_) | Term::Vector(..) => 2,
             _ => 1,
         };
-        let mut operands: Vec<_> = (0..count).map(|_| self.expression(scope, reach, depth - 1)).collect();
+        let mut operands: Vec<_> = (0..count)
+            .map(|_| self.expression(scope, reach, depth - 1))
+            .collect();
         if let Term::Call(_) = term {
             operands.push(self.expression(scope, Reach::Parameters, 2));
         }
@@ -195,13 +273,18 @@ impl Maker {
             };
         }
         let operation = self.random.pick(CONDITIONS);
-        let operands = operation.operands.iter().map(|_| self.expression(scope, reach, 1));
+        let operands = operation
+            .operands
+            .iter()
+            .map(|_| self.expression(scope, reach, 1));
         let operands: Vec<_> = operands.collect();
         Term::Apply(operation, self.integer_type()).of(operands)
     }
 
     fn block(&mut self, scope: &Scope) -> Block {
-        (0..1 + self.random.below(3)).flat_map(|_| self.statements(scope)).collect()
+        (0..1 + self.random.below(3))
+            .flat_map(|_| self.statements(scope))
+            .collect()
     }
 
     /// One statement, or a few that belong together.
@@ -211,11 +294,19 @@ impl Maker {
         let choices: [(usize, Make); _] = [
             (6, Self::assignment),
             (uniform * self.weight(BARRIER, 5), Self::exchange),
-            (uniform * self.weight(BARRIER, 3), |_, _| vec![Action::Barrier.of([])]),
+            (uniform * self.weight(BARRIER, 3), |_, _| {
+                vec![Action::Barrier.of([])]
+            }),
             (nests * 7, Self::branch),
             (nests * 7, Self::repetition),
-            (usize::from(scope.may_jump) * self.weight(JUMP, 4), Self::jump),
-            (uniform * usize::from(scope.depth < 3) * self.weight(JUMP, 1), Self::early_return),
+            (
+                usize::from(scope.may_jump) * self.weight(JUMP, 4),
+                Self::jump,
+            ),
+            (
+                uniform * usize::from(scope.depth < 3) * self.weight(JUMP, 1),
+                Self::early_return,
+            ),
             (self.weight(ATOMIC, 3), |maker, scope| {
                 let cell = maker.random.below(operations::ATOMICS.len());
                 vec![Action::Atomic(cell).of([maker.value(scope)])]
@@ -229,14 +320,20 @@ impl Maker {
 
     fn assignment(&mut self, scope: &Scope) -> Block {
         let (variable, index) = self.variable(scope, 2);
-        let updates = [(1, Update::Set), (4, Update::Combine), (self.weight(HELPER, 2), Update::InHelper)];
+        let updates = [
+            (1, Update::Set),
+            (4, Update::Combine),
+            (self.weight(HELPER, 2), Update::InHelper),
+        ];
         let action = Action::Assign(variable, self.random.weighted(&updates));
         vec![action.of([vec![self.value(scope)], index].concat())]
     }
 
     /// Each item writes its cell and reads another, once or twice over.
     fn exchange(&mut self, scope: &Scope) -> Block {
-        let space = self.random.weighted(&[(5, Space::Local), (1, Space::Global)]);
+        let space = self
+            .random
+            .weighted(&[(5, Space::Local), (1, Space::Global)]);
         let mut block = vec![Action::Store(space).of([self.value(scope)])];
         loop {
             block.push(Action::Barrier.of([]));
@@ -253,7 +350,10 @@ impl Maker {
             };
             let scalar = self.random.below(SCALARS);
             let update = self.random.pick(&[Update::Set, Update::Combine]);
-            block.extend([Action::Load(space, scalar, update).of(cell), Action::Barrier.of([])]);
+            block.extend([
+                Action::Load(space, scalar, update).of(cell),
+                Action::Barrier.of([]),
+            ]);
             if self.random.chance(70) {
                 return block;
             }
@@ -267,9 +367,18 @@ impl Maker {
 
     /// The scope inside a branch or a loop, and what its condition may read.
     fn enter(&mut self, scope: &Scope) -> (Scope, Reach) {
-        let reach = self.random.weighted(&[(3, Reach::Uniform), (2, Reach::Anything)]);
+        let reach = self
+            .random
+            .weighted(&[(3, Reach::Uniform), (2, Reach::Anything)]);
         let is_uniform = scope.is_uniform && reach == Reach::Uniform;
-        (Scope { is_uniform, depth: scope.depth - 1, ..scope.clone() }, reach)
+        (
+            Scope {
+                is_uniform,
+                depth: scope.depth - 1,
+                ..scope.clone()
+            },
+            reach,
+        )
     }
 
     fn branch(&mut self, scope: &Scope) -> Block {
@@ -279,7 +388,10 @@ impl Maker {
         let condition = self.condition(scope, reach);
         let arms = 1 + usize::from(self.random.chance(30));
         let blocks = (0..arms).map(|_| self.block(&inner)).collect();
-        vec![Statement { blocks, ..Action::If.of([condition]) }]
+        vec![Statement {
+            blocks,
+            ..Action::If.of([condition])
+        }]
     }
 
     fn repetition(&mut self, scope: &Scope) -> Block {
@@ -292,11 +404,18 @@ impl Maker {
         self.loops += 1;
         inner.counters.push(counter);
         inner.may_jump = true;
-        vec![Statement { blocks: vec![self.block(&inner)], ..Action::Loop(counter).of([rounds]) }]
+        vec![Statement {
+            blocks: vec![self.block(&inner)],
+            ..Action::Loop(counter).of([rounds])
+        }]
     }
 
     fn jump(&mut self, scope: &Scope) -> Block {
-        let reach = if scope.is_uniform { Reach::Uniform } else { Reach::Anything };
+        let reach = if scope.is_uniform {
+            Reach::Uniform
+        } else {
+            Reach::Anything
+        };
         let jump = self.random.pick(&[Action::Break, Action::Continue]).of([]);
         vec![guarded(self.condition(scope, reach), jump)]
     }
@@ -323,10 +442,15 @@ impl Maker {
         let number = |number| Term::Number(number).of([]);
         let mut reads = Vec::from_iter((0..SCALARS).map(|index| (Variable::Scalar(index), vec![])));
         if self.allowed.contains(PRIVATE_ARRAY) {
-            reads.extend([number(0), number(1), Term::LocalId.of([])].map(|at| (Variable::Element, vec![at])));
+            reads.extend(
+                [number(0), number(1), Term::LocalId.of([])]
+                    .map(|at| (Variable::Element, vec![at])),
+            );
         }
         if self.allowed.contains(STRUCT) {
-            reads.extend((0..FIELDS).map(|field| (Variable::Field(field), vec![Term::LocalId.of([])])));
+            reads.extend(
+                (0..FIELDS).map(|field| (Variable::Field(field), vec![Term::LocalId.of([])])),
+            );
         }
         let mut terms = Vec::new();
         for (variable, index) in reads {
@@ -337,13 +461,17 @@ impl Maker {
             terms.push(read);
         }
         let scaled = terms.into_iter().zip((1..).step_by(2));
-        let terms = scaled.map(|(term, factor)| Term::Apply(MULTIPLY, Type::UInt).of([term, number(factor)]));
+        let terms = scaled
+            .map(|(term, factor)| Term::Apply(MULTIPLY, Type::UInt).of([term, number(factor)]));
         balanced_sum(&terms.collect::<Vec<_>>())
     }
 }
 
 fn guarded(condition: Expression, statement: Statement) -> Statement {
-    Statement { blocks: vec![vec![statement]], ..Action::If.of([condition]) }
+    Statement {
+        blocks: vec![vec![statement]],
+        ..Action::If.of([condition])
+    }
 }
 
 /// Reduction finds the term that matters in a balanced sum by halving.

@@ -36,7 +36,9 @@ impl Generator for Kernels {
             test.arguments.extend(["--kernel".into(), name]);
             tests.push(test);
         }
-        tests.iter_mut().for_each(|test| test.text.clone_from(&text));
+        tests
+            .iter_mut()
+            .for_each(|test| test.text.clone_from(&text));
         tests
     }
 }
@@ -52,7 +54,12 @@ impl Kernel {
             (false, Api::OpenCl | Api::LevelZero) => Some("-cl-opt-disable"),
         };
         let (text, arguments) = print::print(self, name);
-        Test { verb: Verb::Launch, text, arguments, build_options: option.into_iter().map(String::from).collect() }
+        Test {
+            verb: Verb::Launch,
+            text,
+            arguments,
+            build_options: option.into_iter().map(String::from).collect(),
+        }
     }
 }
 
@@ -62,7 +69,10 @@ impl Candidate for Kernel {
     }
 
     fn smaller(&self) -> Vec<Box<dyn Candidate>> {
-        self.variants().into_iter().map(|variant| Box::new(variant) as _).collect()
+        self.variants()
+            .into_iter()
+            .map(|variant| Box::new(variant) as _)
+            .collect()
     }
 
     fn constructs(&self) -> Constructs {
@@ -83,7 +93,11 @@ mod tests {
         let mut seen = Constructs::new();
         for number in 0..400 {
             let kernel = generate::kernel(1, number);
-            assert!(races::is_race_free(&kernel.body), "{}", kernel.test(Api::Host).text);
+            assert!(
+                races::is_race_free(&kernel.body),
+                "{}",
+                kernel.test(Api::Host).text
+            );
             seen.extend(kernel.constructs());
         }
         let named = include_str!("construct.rs").matches("pub const").count();
@@ -104,7 +118,8 @@ mod tests {
     #[test]
     fn shrinking_comes_to_an_end() {
         let mut kernel = generate::kernel(3, 0);
-        let steps = (0..2000).take_while(|_| kernel.variants().pop().map(|last| kernel = last).is_some());
+        let steps =
+            (0..2000).take_while(|_| kernel.variants().pop().map(|last| kernel = last).is_some());
         assert!(steps.count() < 2000);
         assert!(kernel.body.is_empty());
     }

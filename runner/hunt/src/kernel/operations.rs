@@ -23,7 +23,9 @@ impl Type {
     pub const ALL: [Self; 8] = [Char, UChar, Short, UShort, Int, UInt, Long, ULong];
 
     pub fn name(self) -> &'static str {
-        ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"][self as usize]
+        [
+            "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
+        ][self as usize]
     }
 
     pub fn bits(self) -> u32 {
@@ -76,11 +78,26 @@ pub struct Operation {
 }
 
 const fn plain(text: &'static str, operands: &'static [Role], result: Role) -> Operation {
-    Operation { text, operands, result, construct: None }
+    Operation {
+        text,
+        operands,
+        result,
+        construct: None,
+    }
 }
 
-const fn of(construct: &'static str, text: &'static str, operands: &'static [Role], result: Role) -> Operation {
-    Operation { text, operands, result, construct: Some(construct) }
+const fn of(
+    construct: &'static str,
+    text: &'static str,
+    operands: &'static [Role],
+    result: Role,
+) -> Operation {
+    Operation {
+        text,
+        operands,
+        result,
+        construct: Some(construct),
+    }
 }
 
 const fn built_in(text: &'static str) -> Operation {
@@ -128,9 +145,24 @@ pub const SCALAR: &[&Operation] = &[
     LESS,
     &plain("{0} ? {1} : {2}", &[Open, Same, Same], Open),
     SHIFT_RIGHT,
-    &of(SHIFT, "{0} << ({1} & {top})", &[Wrapping, Is(UInt)], Wrapping),
-    &of(DIVISION, "{0} / (int)({1} % 13 + 1)", &[Same, Is(UInt)], Promoted),
-    &of(DIVISION, "{0} % (int)({1} % 13 + 1)", &[Same, Is(UInt)], Promoted),
+    &of(
+        SHIFT,
+        "{0} << ({1} & {top})",
+        &[Wrapping, Is(UInt)],
+        Wrapping,
+    ),
+    &of(
+        DIVISION,
+        "{0} / (int)({1} % 13 + 1)",
+        &[Same, Is(UInt)],
+        Promoted,
+    ),
+    &of(
+        DIVISION,
+        "{0} % (int)({1} % 13 + 1)",
+        &[Same, Is(UInt)],
+        Promoted,
+    ),
     &of(DIVISION, "{0} / ({1} | 1)", &[Wrapping, Wrapping], Wrapping),
     &of(DIVISION, "{0} / 7", &[Same], Promoted),
     &of(DIVISION, "{0} % 16", &[Same], Promoted),
@@ -144,14 +176,34 @@ pub const SCALAR: &[&Operation] = &[
     &of(BUILT_IN, "abs_diff({0}, {1})", &[Same, Same], Open),
     &of(BUILT_IN, "convert_{type}_sat({0})", &[Is(Int)], Same),
     // This has at most 24 bits, so it is exact whether it is fused or not.
-    &of(FLOAT, "(int)((float){0} * {1} + {2})", &[Is(Short), Is(Char), Is(Short)], Is(Int)),
+    &of(
+        FLOAT,
+        "(int)((float){0} * {1} + {2})",
+        &[Is(Short), Is(Char), Is(Short)],
+        Is(Int),
+    ),
     &of(FLOAT, "(int)floor({0} * 0.25f)", &[Is(Short)], Is(Int)),
     &of(FLOAT, "(int)rint({0} * 0.5f)", &[Is(Short)], Is(Int)),
-    &of(FLOAT, "(int)fmin((float){0}, {1} * 0.5f)", &[Is(Short), Is(Short)], Is(Int)),
+    &of(
+        FLOAT,
+        "(int)fmin((float){0}, {1} * 0.5f)",
+        &[Is(Short), Is(Short)],
+        Is(Int),
+    ),
     // These are correctly rounded, and the integer result keeps them from being fused.
     &of(FLOAT, "as_uint((float){0})", &[Same], Is(UInt)),
-    &of(FLOAT, "as_uint((float){0} + (float){1})", &[Is(Int), Is(Int)], Is(UInt)),
-    &of(FLOAT, "as_uint((float){0} * (float){1})", &[Is(Int), Is(Int)], Is(UInt)),
+    &of(
+        FLOAT,
+        "as_uint((float){0} + (float){1})",
+        &[Is(Int), Is(Int)],
+        Is(UInt),
+    ),
+    &of(
+        FLOAT,
+        "as_uint((float){0} * (float){1})",
+        &[Is(Int), Is(Int)],
+        Is(UInt),
+    ),
 ];
 
 /// The atomic operations. Each has a cell of its own, so their order does not matter.

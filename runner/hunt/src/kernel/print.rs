@@ -14,12 +14,23 @@ const FAR: u64 = 17_000;
 
 /// The source of the kernel under this name, and the arguments for `harness launch`.
 pub fn print(kernel: &Kernel, name: &str) -> (String, Vec<String>) {
-    let mut printer = Printer { kernel, name, used: BTreeSet::new(), helpers: Vec::new(), fences: "CLK_LOCAL_MEM_FENCE", parameter_type: Type::UInt };
-    visit_statements(&mut kernel.body.clone(), Nesting::default(), &mut |statement, _| {
-        if let Action::Store(Space::Global) | Action::AddTo(Space::Global) = statement.action {
-            printer.fences = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
-        }
-    });
+    let mut printer = Printer {
+        kernel,
+        name,
+        used: BTreeSet::new(),
+        helpers: Vec::new(),
+        fences: "CLK_LOCAL_MEM_FENCE",
+        parameter_type: Type::UInt,
+    };
+    visit_statements(
+        &mut kernel.body.clone(),
+        Nesting::default(),
+        &mut |statement, _| {
+            if let Action::Store(Space::Global) | Action::AddTo(Space::Global) = statement.action {
+                printer.fences = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
+            }
+        },
+    );
     let mut lines = printer.block(&kernel.body);
     lines.push(printer.output(&kernel.result));
     let (types, declarations) = printer.declarations();
@@ -44,11 +55,19 @@ struct Code {
 
 impl Code {
     fn tight(text: String, of: Type) -> Self {
-        Self { text, of: Some(of), is_loose: false }
+        Self {
+            text,
+            of: Some(of),
+            is_loose: false,
+        }
     }
 
     fn operand(self) -> String {
-        if self.is_loose { format!("({})", self.text) } else { self.text }
+        if self.is_loose {
+            format!("({})", self.text)
+        } else {
+            self.text
+        }
     }
 }
 
@@ -67,15 +86,29 @@ fn literal(value: u64, of: Type) -> Code {
 /// Puts operands into the text of an operation, with no parentheses around a whole argument.
 fn fill(operation: &Operation, at: Type, operands: Vec<Code>) -> Code {
     let pattern = operation.text;
-    let mut text = pattern.replace("{type}", at.name()).replace("{top}", &(at.bits() - 1).to_string());
+    let mut text = pattern
+        .replace("{type}", at.name())
+        .replace("{top}", &(at.bits() - 1).to_string());
     for (index, operand) in operands.into_iter().enumerate() {
         let hole = format!("{{{index}}}");
         let (before, after) = pattern.split_once(&hole).unwrap_or_default();
-        let is_argument = (before.ends_with('(') || before.ends_with(", ")) && after.starts_with([',', ')']);
-        text = text.replace(&hole, &if is_argument { operand.text } else { operand.operand() });
+        let is_argument =
+            (before.ends_with('(') || before.ends_with(", ")) && after.starts_with([',', ')']);
+        text = text.replace(
+            &hole,
+            &if is_argument {
+                operand.text
+            } else {
+                operand.operand()
+            },
+        );
     }
     let is_loose = pattern.starts_with('{') && pattern != CONVERT.text;
-    Code { text, of: operation.result.at(at), is_loose }
+    Code {
+        text,
+        of: operation.result.at(at),
+        is_loose,
+    }
 }
 
 struct Printer<'a> {
@@ -112,7 +145,9 @@ impl Printer<'_> {
         }
         let code = self.expression(expression);
         match to {
-            Some(to) if code.of != Some(to) => Code::tight(format!("({}){}", to.name(), code.operand()), to),
+            Some(to) if code.of != Some(to) => {
+                Code::tight(format!("({}){}", to.name(), code.operand()), to)
+            }
             _ => code,
         }
     }
@@ -132,8 +167,17 @@ impl Printer<'_> {
     fn variable(&mut self, variable: Variable, index: &[Expression]) -> String {
         match variable {
             Variable::Scalar(scalar) => self.mention(SCALAR_NAMES[scalar]),
-            Variable::Element => format!("{}[{}]", self.mention("p"), self.index(&index[0], self.kernel.array_length)),
-            Variable::Field(field) => format!("{}[{}].{}", self.mention("s"), self.index(&index[0], 2), FIELD_NAMES[field]),
+            Variable::Element => format!(
+                "{}[{}]",
+                self.mention("p"),
+                self.index(&index[0], self.kernel.array_length)
+            ),
+            Variable::Field(field) => format!(
+                "{}[{}].{}",
+                self.mention("s"),
+                self.index(&index[0], 2),
+                FIELD_NAMES[field]
+            ),
         }
     }
 
@@ -145,16 +189,28 @@ impl Printer<'_> {
             Term::GroupId => self.mention("g"),
             Term::Argument(index) => self.mention(&format!("u{index}")),
             Term::Counter(counter) => format!("i{counter}"),
-            Term::Input => format!("{}[{}]", self.mention("in"), self.index(&operands[0], INPUTS as u64)),
+            Term::Input => format!(
+                "{}[{}]",
+                self.mention("in"),
+                self.index(&operands[0], INPUTS as u64)
+            ),
             Term::Far { through_base } => {
                 let mut index = self.index(&operands[0], 8);
                 if through_base {
-                    index = format!("{} + {index} - {}ul", self.mention("base"), self.kernel.base);
+                    index = format!(
+                        "{} + {index} - {}ul",
+                        self.mention("base"),
+                        self.kernel.base
+                    );
                 }
                 format!("{}[{index} + {FAR}]", self.mention("large"))
             }
-            Term::Read(variable) => return Code::tight(self.variable(variable, operands), self.type_of(variable)),
-            Term::Parameter(index) => return Code::tight(PARAMETER_NAMES[index].into(), self.parameter_type),
+            Term::Read(variable) => {
+                return Code::tight(self.variable(variable, operands), self.type_of(variable));
+            }
+            Term::Parameter(index) => {
+                return Code::tight(PARAMETER_NAMES[index].into(), self.parameter_type);
+            }
             Term::Apply(operation, at) => {
                 let operands = operands.iter().zip(operation.operands);
                 let operands = operands.map(|(operand, role)| self.converted(operand, role.at(at)));
@@ -176,7 +232,9 @@ impl Printer<'_> {
     }
 
     fn call(&mut self, function: &str, arguments: &[Expression], at: Type) -> String {
-        let arguments = arguments.iter().map(|argument| self.converted(argument, Some(at)).text);
+        let arguments = arguments
+            .iter()
+            .map(|argument| self.converted(argument, Some(at)).text);
         format!("{function}({})", arguments.collect::<Vec<_>>().join(", "))
     }
 
@@ -185,16 +243,23 @@ impl Printer<'_> {
     fn vector_helper(&mut self, operation: &'static Operation, at: Type, lanes: u64) -> String {
         let outer = std::mem::replace(&mut self.parameter_type, Type::ULong);
         let lane_of = |parameter, lane: u64| {
-            let shifted = [Term::Parameter(parameter).of([]), Term::Number(lane * 3).of([])];
+            let shifted = [
+                Term::Parameter(parameter).of([]),
+                Term::Number(lane * 3).of([]),
+            ];
             Term::Apply(CONVERT, at).of([Term::Apply(SHIFT_RIGHT, Type::ULong).of(shifted)])
         };
         let (vector, mut vectors) = (format!("{}{lanes}", at.name()), Vec::new());
         for parameter in 0..2 {
             let parts = Vec::from_iter((0..lanes).map(|lane| lane_of(parameter, lane)));
-            vectors.push(Code::tight(self.call(&format!("({vector})"), &parts, at), at));
+            vectors.push(Code::tight(
+                self.call(&format!("({vector})"), &parts, at),
+                at,
+            ));
         }
         let sum = |lane: &mut dyn FnMut(u64) -> String| {
-            let terms = (0..lanes).map(|index| format!("(uint){} * {}", lane(index), 2 * index + 1));
+            let terms =
+                (0..lanes).map(|index| format!("(uint){} * {}", lane(index), 2 * index + 1));
             terms.collect::<Vec<_>>().join(" + ")
         };
         let native = sum(&mut |lane| format!("v.s{lane}"));
@@ -219,36 +284,62 @@ impl Printer<'_> {
         };
         match space {
             Space::Local => format!("{}[{index}]", self.mention("t")),
-            Space::Global => format!("{}[{} * {size} + {index}]", self.mention("cells"), self.mention("g")),
+            Space::Global => format!(
+                "{}[{} * {size} + {index}]",
+                self.mention("cells"),
+                self.mention("g")
+            ),
         }
     }
 
     fn output(&mut self, value: &Expression) -> String {
-        format!("out[{}] = {};", self.mention("id"), self.unsigned(value).text)
+        format!(
+            "out[{}] = {};",
+            self.mention("id"),
+            self.unsigned(value).text
+        )
     }
 
     fn update(&mut self, target: String, of: Type, update: Update, value: String) -> String {
         // A sum of these two could overflow.
-        let combine = if matches!(of, Type::Int | Type::Long) { "^=" } else { "+=" };
+        let combine = if matches!(of, Type::Int | Type::Long) {
+            "^="
+        } else {
+            "+="
+        };
         match update {
             Update::Set => format!("{target} = {value};"),
             Update::Combine => format!("{target} {combine} {value};"),
             Update::InHelper => {
                 let of = of.name();
-                let helper = self.helper("void", format!("({of} *x, {of} y) {{ *x {combine} y; }}"));
+                let helper =
+                    self.helper("void", format!("({of} *x, {of} y) {{ *x {combine} y; }}"));
                 format!("{helper}(&{target}, {value});")
             }
         }
     }
 
     fn block(&mut self, block: &Block) -> Vec<String> {
-        block.iter().flat_map(|statement| self.statement(statement)).collect()
+        block
+            .iter()
+            .flat_map(|statement| self.statement(statement))
+            .collect()
     }
 
-    fn statement(&mut self, Statement { action, operands, blocks }: &Statement) -> Vec<String> {
+    fn statement(
+        &mut self,
+        Statement {
+            action,
+            operands,
+            blocks,
+        }: &Statement,
+    ) -> Vec<String> {
         let line = match *action {
             Action::Assign(variable, update) => {
-                let (target, of) = (self.variable(variable, &operands[1..]), self.type_of(variable));
+                let (target, of) = (
+                    self.variable(variable, &operands[1..]),
+                    self.type_of(variable),
+                );
                 let value = self.converted(&operands[0], Some(of)).text;
                 self.update(target, of, update, value)
             }
@@ -256,14 +347,25 @@ impl Printer<'_> {
                 let [to, from] = [0, 1].map(|side| self.index(&operands[side], 2));
                 format!("{}[{to}] = s[{from}];", self.mention("s"))
             }
-            Action::Store(space) => format!("{} = {};", self.cell(space, None), self.unsigned(&operands[0]).text),
+            Action::Store(space) => format!(
+                "{} = {};",
+                self.cell(space, None),
+                self.unsigned(&operands[0]).text
+            ),
             Action::Load(space, scalar, update) => {
-                let (target, of) = (self.mention(SCALAR_NAMES[scalar]), self.type_of(Variable::Scalar(scalar)));
+                let (target, of) = (
+                    self.mention(SCALAR_NAMES[scalar]),
+                    self.type_of(Variable::Scalar(scalar)),
+                );
                 let cell = self.cell(space, operands.first());
                 self.update(target, of, update, cell)
             }
             Action::AddTo(space) => {
-                format!("atomic_add(&{}, {});", self.cell(space, operands.get(1)), self.unsigned(&operands[0]).text)
+                format!(
+                    "atomic_add(&{}, {});",
+                    self.cell(space, operands.get(1)),
+                    self.unsigned(&operands[0]).text
+                )
             }
             Action::Atomic(cell) => {
                 let (sums, value) = (self.mention("sums"), self.unsigned(&operands[0]).text);
@@ -278,7 +380,10 @@ impl Printer<'_> {
                 return self.compound(head, blocks);
             }
             Action::Loop(i) => {
-                let head = format!("for (uint i{i} = 0; i{i} < {}; i{i}++)", self.index(&operands[0], 4));
+                let head = format!(
+                    "for (uint i{i} = 0; i{i} < {}; i{i}++)",
+                    self.index(&operands[0], 4)
+                );
                 return self.compound(head, blocks);
             }
         };
@@ -287,7 +392,10 @@ impl Printer<'_> {
 
     fn compound(&mut self, head: String, blocks: &[Block]) -> Vec<String> {
         let first = self.block(&blocks[0]);
-        let second = blocks.get(1).map(|block| self.block(block)).unwrap_or_default();
+        let second = blocks
+            .get(1)
+            .map(|block| self.block(block))
+            .unwrap_or_default();
         if let ([only], []) = (&first[..], &second[..])
             && blocks[0][0].blocks.is_empty()
         {
@@ -315,26 +423,43 @@ impl Printer<'_> {
         }
         if self.used.contains("p") {
             let (of, length) = (self.type_of(Variable::Element).name(), kernel.array_length);
-            variables.push(format!("{of} p[{length}] = {{{}}};", listed(1..=length, ", ")));
+            variables.push(format!(
+                "{of} p[{length}] = {{{}}};",
+                listed(1..=length, ", ")
+            ));
         }
         if self.used.contains("s") {
             let fields = FIELD_NAMES.iter().enumerate();
-            let fields = fields.map(|(field, name)| format!("{} {name};", self.type_of(Variable::Field(field)).name()));
-            types.push(format!("struct {name}_fields {{ {} }};", listed(fields, " ")));
-            variables.push(format!("struct {name}_fields s[2] = {{{{1, 2, 3}}, {{4, 5, 6}}}};"));
+            let fields = fields.map(|(field, name)| {
+                format!("{} {name};", self.type_of(Variable::Field(field)).name())
+            });
+            types.push(format!(
+                "struct {name}_fields {{ {} }};",
+                listed(fields, " ")
+            ));
+            variables.push(format!(
+                "struct {name}_fields s[2] = {{{{1, 2, 3}}, {{4, 5, 6}}}};"
+            ));
         }
         let [x, y] = kernel.group;
         let id = |function: &str, row: u64| match y {
             1 => format!("{function}(0)"),
             _ => format!("{function}(1) * {row} + {function}(0)"),
         };
-        let ids = [("me", id("get_local_id", x)), ("g", "get_group_id(0)".into()), ("id", id("get_global_id", x * kernel.groups))];
+        let ids = [
+            ("me", id("get_local_id", x)),
+            ("g", "get_group_id(0)".into()),
+            ("id", id("get_global_id", x * kernel.groups)),
+        ];
         let ids = ids.iter().filter(|(name, _)| self.used.contains(*name));
         let mut lines = Vec::new();
         if self.used.contains("t") {
             lines.push(format!("local uint t[{}];", x * y));
         }
-        lines.push(format!("uint {};", listed(ids.map(|(name, value)| format!("{name} = {value}")), ", ")));
+        lines.push(format!(
+            "uint {};",
+            listed(ids.map(|(name, value)| format!("{name} = {value}")), ", ")
+        ));
         lines.extend((!variables.is_empty()).then(|| variables.join(" ")));
         (types, lines)
     }
@@ -343,11 +468,21 @@ impl Printer<'_> {
     fn parameters(&self) -> (Vec<String>, Vec<String>) {
         let kernel = self.kernel;
         let scalars = kernel.arguments.iter().enumerate();
-        let mut all = Vec::from_iter(scalars.map(|(index, value)| ("uint ", format!("u{index}"), format!("={value}"))));
+        let mut all = Vec::from_iter(
+            scalars.map(|(index, value)| ("uint ", format!("u{index}"), format!("={value}"))),
+        );
         let others = [
             ("ulong ", "base", format!("={}", kernel.base)),
-            ("global const uint *", "in", format!("[]={}", listed(kernel.inputs, ","))),
-            ("global const uint *", "large", format!("[{}]=0,1,...", FAR + 8)),
+            (
+                "global const uint *",
+                "in",
+                format!("[]={}", listed(kernel.inputs, ",")),
+            ),
+            (
+                "global const uint *",
+                "large",
+                format!("[{}]=0,1,...", FAR + 8),
+            ),
             ("global uint *", "cells", "=0,1,...".into()),
             ("global uint *", "sums", format!("[{}]=1000", ATOMICS.len())),
         ];
@@ -355,14 +490,31 @@ impl Printer<'_> {
         all.retain(|(_, name, _)| self.used.contains(name));
 
         let [x, y] = kernel.group;
-        let rows = if y == 1 { String::new() } else { format!("x{y}") };
+        let rows = if y == 1 {
+            String::new()
+        } else {
+            format!("x{y}")
+        };
         let mut flags = format!("--range {}{rows} --group {x}{rows}", x * kernel.groups);
-        flags.extend(all.iter().map(|(_, name, value)| format!(" --arg {name}{value}")));
-        let written = ["cells", "sums"].into_iter().filter(|name| self.used.contains(*name));
-        flags.extend(["out"].into_iter().chain(written).map(|name| format!(" --agree {name}")));
+        flags.extend(
+            all.iter()
+                .map(|(_, name, value)| format!(" --arg {name}{value}")),
+        );
+        let written = ["cells", "sums"]
+            .into_iter()
+            .filter(|name| self.used.contains(*name));
+        flags.extend(
+            ["out"]
+                .into_iter()
+                .chain(written)
+                .map(|name| format!(" --agree {name}")),
+        );
         let parameters = all.iter().map(|(of, name, _)| format!("{of}{name}"));
         let parameters = parameters.chain(["global uint *out".into()]);
-        (parameters.collect(), flags.split(' ').map(String::from).collect())
+        (
+            parameters.collect(),
+            flags.split(' ').map(String::from).collect(),
+        )
     }
 }
 

@@ -25,23 +25,31 @@ fn follow(block: &Block, space: Space, mut state: u16, at_jumps: &mut u16) -> Op
     for statement in block {
         let access = |kind: u16, conflicts: u16| (state & conflicts == 0).then_some(state | kind);
         state = match statement.action {
-            Action::Store(of) if of == space => access(WRITES_OWN, READS_ANY | ADDS_TO_ANY)? & !UNWRITTEN,
+            Action::Store(of) if of == space => {
+                access(WRITES_OWN, READS_ANY | ADDS_TO_ANY)? & !UNWRITTEN
+            }
             Action::Load(of, ..) if of == space && statement.operands.is_empty() => {
                 access(READS_OWN, ADDS_TO_ANY | UNWRITTEN)?
             }
-            Action::Load(of, ..) if of == space => access(READS_ANY, WRITES_OWN | ADDS_TO_ANY | UNWRITTEN)?,
-            Action::AddTo(of) if of == space => access(ADDS_TO_ANY, WRITES_OWN | READS_OWN | READS_ANY | UNWRITTEN)?,
+            Action::Load(of, ..) if of == space => {
+                access(READS_ANY, WRITES_OWN | ADDS_TO_ANY | UNWRITTEN)?
+            }
+            Action::AddTo(of) if of == space => {
+                access(ADDS_TO_ANY, WRITES_OWN | READS_OWN | READS_ANY | UNWRITTEN)?
+            }
             Action::Barrier => state & UNWRITTEN,
             Action::Break | Action::Continue => {
                 *at_jumps |= state;
                 state
             }
             // Different items may be in the two arms at once, so the second sees the first's accesses.
-            Action::If => (statement.blocks.iter())
-                .try_fold(state, |state, arm| Some(state | follow(arm, space, state, at_jumps)?))?,
+            Action::If => (statement.blocks.iter()).try_fold(state, |state, arm| {
+                Some(state | follow(arm, space, state, at_jumps)?)
+            })?,
             Action::Loop(_) => loop {
                 let mut at_jumps = 0;
-                let next = state | follow(&statement.blocks[0], space, state, &mut at_jumps)? | at_jumps;
+                let next =
+                    state | follow(&statement.blocks[0], space, state, &mut at_jumps)? | at_jumps;
                 if next == state {
                     break state;
                 }
@@ -64,7 +72,10 @@ mod tests {
         let (mut statements, any) = (Vec::new(), [Term::LocalId.of([])]);
         let load = Action::Load(Space::Local, 0, Update::Set);
         while let Some(letter) = letters.next() {
-            let mut around = |action: Action| Statement { blocks: vec![block(letters)], ..action.of([]) };
+            let mut around = |action: Action| Statement {
+                blocks: vec![block(letters)],
+                ..action.of([])
+            };
             statements.push(match letter {
                 'w' => Action::Store(Space::Local).of([]),
                 'r' => load.of(any.clone()),
@@ -82,10 +93,28 @@ mod tests {
 
     #[test]
     fn a_race_on_any_path_is_seen() {
-        for safe in ["w|r", "wow", "w|r|w", "(w|r|)", "w|aa|o", "w[w]|r", "w(|r|[b]w)|r"] {
+        for safe in [
+            "w|r",
+            "wow",
+            "w|r|w",
+            "(w|r|)",
+            "w|aa|o",
+            "w[w]|r",
+            "w(|r|[b]w)|r",
+        ] {
             assert!(is_race_free(&block(&mut safe.chars())), "{safe}");
         }
-        for racy in ["r", "wr", "w|rw", "(w|r)", "[w]|r", "w[|]r", "w|ao", "w|(w[b]|)r", "w(|)r"] {
+        for racy in [
+            "r",
+            "wr",
+            "w|rw",
+            "(w|r)",
+            "[w]|r",
+            "w[|]r",
+            "w|ao",
+            "w|(w[b]|)r",
+            "w(|)r",
+        ] {
             assert!(!is_race_free(&block(&mut racy.chars())), "{racy}");
         }
     }

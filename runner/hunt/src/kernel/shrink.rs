@@ -12,9 +12,16 @@ use super::tree::*;
 impl Kernel {
     /// The boldest come first: statements, the range, and only then expressions.
     pub fn variants(&self) -> Vec<Self> {
-        let with_body = |body| Self { body, ..self.clone() };
+        let with_body = |body| Self {
+            body,
+            ..self.clone()
+        };
         let mut variants = Vec::from_iter(fewer_statements(&self.body).into_iter().map(with_body));
-        variants.extend(self.used_constructs().iter().filter_map(|name| self.lacking(name)));
+        variants.extend(
+            self.used_constructs()
+                .iter()
+                .filter_map(|name| self.lacking(name)),
+        );
         let mut change = |change: &dyn Fn(&mut Self)| {
             let mut variant = self.clone();
             change(&mut variant);
@@ -100,8 +107,12 @@ fn unwrapped(statement: &Statement) -> Vec<Block> {
 /// Removes the jumps of the loop whose body this is.
 fn remove_jumps(block: &mut Block) {
     block.retain(|statement| !matches!(statement.action, Action::Break | Action::Continue));
-    let branches = block.iter_mut().filter(|statement| statement.action == Action::If);
-    branches.flat_map(|branch| &mut branch.blocks).for_each(remove_jumps);
+    let branches = block
+        .iter_mut()
+        .filter(|statement| statement.action == Action::If);
+    branches
+        .flat_map(|branch| &mut branch.blocks)
+        .for_each(remove_jumps);
 }
 
 fn replaced<T: Clone>(items: &[T], position: usize, by: impl IntoIterator<Item = T>) -> Vec<T> {
@@ -136,7 +147,11 @@ fn fewer_statements(block: &Block) -> Vec<Block> {
         length /= 2;
     }
     for (position, statement) in block.iter().enumerate() {
-        variants.extend(unwrapped(statement).into_iter().map(|inner| replaced(block, position, inner)));
+        variants.extend(
+            unwrapped(statement)
+                .into_iter()
+                .map(|inner| replaced(block, position, inner)),
+        );
     }
     variants.extend(vary_inner(block, fewer_statements));
     variants
@@ -147,11 +162,17 @@ fn simpler_operands(block: &Block) -> Vec<Block> {
     for (position, statement) in block.iter().enumerate() {
         let mut change = |changed| variants.push(replaced(block, position, [changed]));
         if let Action::Assign(variable, Update::InHelper) = statement.action {
-            change(Statement { action: Action::Assign(variable, Update::Combine), ..statement.clone() });
+            change(Statement {
+                action: Action::Assign(variable, Update::Combine),
+                ..statement.clone()
+            });
         }
         for (index, operand) in statement.operands.iter().enumerate() {
             for operand in simpler(operand) {
-                change(Statement { operands: replaced(&statement.operands, index, [operand]), ..statement.clone() });
+                change(Statement {
+                    operands: replaced(&statement.operands, index, [operand]),
+                    ..statement.clone()
+                });
             }
         }
     }
@@ -175,11 +196,18 @@ fn simpler(expression: &Expression) -> Vec<Expression> {
         variants.push(Term::Vector(operation, at, lanes / 2 + lanes % 2).of(operands.clone()));
     }
     let mut plain = *term;
-    if plain.type_mut().is_some_and(|at| std::mem::replace(at, Type::UInt) != Type::UInt) {
+    if plain
+        .type_mut()
+        .is_some_and(|at| std::mem::replace(at, Type::UInt) != Type::UInt)
+    {
         variants.push(plain.of(operands.clone()));
     }
     for (index, operand) in operands.iter().enumerate() {
-        variants.extend(simpler(operand).into_iter().map(|operand| term.of(replaced(operands, index, [operand]))));
+        variants.extend(
+            simpler(operand)
+                .into_iter()
+                .map(|operand| term.of(replaced(operands, index, [operand]))),
+        );
     }
     variants
 }

@@ -58,7 +58,9 @@ pub enum Term {
     /// An element of the input buffer.
     Input,
     /// An element near the end of a large buffer.
-    Far { through_base: bool },
+    Far {
+        through_base: bool,
+    },
     Read(Variable),
     Apply(&'static Operation, Type),
     /// The operation on vectors with this many lanes, where the language has vectors.
@@ -161,7 +163,10 @@ pub fn construct_of_type(of: Type) -> Option<&'static str> {
 
 impl Term {
     pub fn of(self, operands: impl Into<Vec<Expression>>) -> Expression {
-        Expression { term: self, operands: operands.into() }
+        Expression {
+            term: self,
+            operands: operands.into(),
+        }
     }
 
     pub fn construct(self) -> Option<&'static str> {
@@ -187,25 +192,39 @@ impl Term {
 impl Expression {
     /// Shows `visit` each part, inner ones first.
     pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Expression)) {
-        self.operands.iter_mut().for_each(|operand| operand.visit(visit));
+        self.operands
+            .iter_mut()
+            .for_each(|operand| operand.visit(visit));
         visit(self);
     }
 }
 
 impl Action {
     pub fn of(self, operands: impl Into<Vec<Expression>>) -> Statement {
-        Statement { action: self, operands: operands.into(), blocks: Vec::new() }
+        Statement {
+            action: self,
+            operands: operands.into(),
+            blocks: Vec::new(),
+        }
     }
 
     pub fn constructs(self, nesting: Nesting) -> Vec<&'static str> {
         let when = |holds: bool, name| holds.then_some(name);
         let names = match self {
-            Self::Assign(variable, update) => [variable.construct(), when(update == Update::InHelper, HELPER), None],
+            Self::Assign(variable, update) => [
+                variable.construct(),
+                when(update == Update::InHelper, HELPER),
+                None,
+            ],
             Self::CopyStruct => [Some(STRUCT), None, None],
             Self::Store(_) | Self::Load(..) => [Some(SHARED_MEMORY), None, None],
             Self::AddTo(_) => [Some(SHARED_MEMORY), Some(ATOMIC), None],
             Self::Atomic(_) => [Some(ATOMIC), None, None],
-            Self::Barrier => [Some(BARRIER), when(nesting.in_loop, BARRIER_IN_LOOP), when(nesting.in_branch, BARRIER_IN_BRANCH)],
+            Self::Barrier => [
+                Some(BARRIER),
+                when(nesting.in_loop, BARRIER_IN_LOOP),
+                when(nesting.in_branch, BARRIER_IN_BRANCH),
+            ],
             Self::If => [Some(BRANCH), None, None],
             Self::Loop(_) => [Some(LOOP), None, None],
             Self::Break | Self::Continue | Self::Return => [Some(JUMP), None, None],
@@ -215,7 +234,11 @@ impl Action {
 }
 
 /// Shows `visit` each statement of a block, outer ones first.
-pub fn visit_statements(block: &mut Block, nesting: Nesting, visit: &mut dyn FnMut(&mut Statement, Nesting)) {
+pub fn visit_statements(
+    block: &mut Block,
+    nesting: Nesting,
+    visit: &mut dyn FnMut(&mut Statement, Nesting),
+) {
     for statement in block {
         visit(statement, nesting);
         let inside = nesting.inside(statement);
@@ -227,7 +250,10 @@ pub fn visit_statements(block: &mut Block, nesting: Nesting, visit: &mut dyn FnM
 
 pub fn visit_expressions(block: &mut Block, visit: &mut dyn FnMut(&mut Expression)) {
     visit_statements(block, Nesting::default(), &mut |statement, _| {
-        statement.operands.iter_mut().for_each(|operand| operand.visit(visit));
+        statement
+            .operands
+            .iter_mut()
+            .for_each(|operand| operand.visit(visit));
     });
 }
 
@@ -244,12 +270,16 @@ impl Kernel {
     pub fn used_constructs(&self) -> Constructs {
         let (mut found, mut kernel) = (Constructs::new(), self.clone());
         let of_variable = |variable: Variable| construct_of_type(self.types[variable.position()]);
-        visit_statements(&mut kernel.body, Nesting::default(), &mut |statement, nesting| {
-            found.extend(statement.action.constructs(nesting));
-            if let Action::Assign(variable, _) = statement.action {
-                found.extend(of_variable(variable));
-            }
-        });
+        visit_statements(
+            &mut kernel.body,
+            Nesting::default(),
+            &mut |statement, nesting| {
+                found.extend(statement.action.constructs(nesting));
+                if let Action::Assign(variable, _) = statement.action {
+                    found.extend(of_variable(variable));
+                }
+            },
+        );
         kernel.visit_expressions(&mut |Expression { term, .. }| {
             found.extend(term.construct());
             found.extend(term.type_mut().and_then(|at| construct_of_type(*at)));

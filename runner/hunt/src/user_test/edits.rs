@@ -10,7 +10,10 @@ use regex::Regex;
 /// edits first, and the rest once it has become shorter.
 const MOST_BYTES: usize = 32 << 20;
 
-const BINARY: [&str; 18] = ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "&&", "||", "<", ">", "<=", ">=", "==", "!="];
+const BINARY: [&str; 18] = [
+    "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "&&", "||", "<", ">", "<=", ">=", "==",
+    "!=",
+];
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
@@ -33,7 +36,10 @@ pub fn without_comments(source: &str) -> String {
 }
 
 fn tidy(source: &str) -> String {
-    let lines = source.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let lines = source
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty());
     lines.flat_map(|line| [line, "\n"]).collect()
 }
 
@@ -55,11 +61,18 @@ impl<'a> Source<'a> {
         for (position, token) in tokens.iter().enumerate() {
             match token.as_str() {
                 "(" | "[" | "{" => open.push(position),
-                ")" | "]" | "}" => open.pop().into_iter().for_each(|opening| after[opening] = position + 1),
+                ")" | "]" | "}" => open
+                    .pop()
+                    .into_iter()
+                    .for_each(|opening| after[opening] = position + 1),
                 _ => {}
             }
         }
-        Self { text, tokens, after }
+        Self {
+            text,
+            tokens,
+            after,
+        }
     }
 
     fn at(&self, position: usize) -> &'a str {
@@ -68,7 +81,10 @@ impl<'a> Source<'a> {
 
     /// The position after a token, or after all that it opens.
     fn skip(&self, position: usize) -> usize {
-        self.after.get(position).copied().unwrap_or(self.tokens.len())
+        self.after
+            .get(position)
+            .copied()
+            .unwrap_or(self.tokens.len())
     }
 
     fn text_of(&self, range: Range<usize>) -> &'a str {
@@ -79,10 +95,21 @@ impl<'a> Source<'a> {
     }
 
     fn edited(&self, (range, replacement): Edit) -> String {
-        let (before, after) = (&self.text[..self.tokens[range.start].start()], &self.text[self.tokens[range.end - 1].end()..]);
+        let (before, after) = (
+            &self.text[..self.tokens[range.start].start()],
+            &self.text[self.tokens[range.end - 1].end()..],
+        );
         let joins_closely = replacement.is_empty() && after.starts_with([')', ']', ',', ';']);
-        let before = if joins_closely { before.trim_end_matches(' ') } else { before };
-        let after = if replacement.is_empty() && before.ends_with([' ', '(', '[']) { after.trim_start_matches(' ') } else { after };
+        let before = if joins_closely {
+            before.trim_end_matches(' ')
+        } else {
+            before
+        };
+        let after = if replacement.is_empty() && before.ends_with([' ', '(', '[']) {
+            after.trim_start_matches(' ')
+        } else {
+            after
+        };
         tidy(&[before, replacement, after].concat())
     }
 
@@ -95,7 +122,10 @@ impl<'a> Source<'a> {
     fn statement(&self, start: usize) -> (usize, Vec<Range<usize>>) {
         let inner = |start| start..self.statement(start).0;
         match self.at(start) {
-            "{" => (self.skip(start), self.statements(start + 1..self.skip(start) - 1)),
+            "{" => (
+                self.skip(start),
+                self.statements(start + 1..self.skip(start) - 1),
+            ),
             "if" | "for" | "while" | "switch" => {
                 let mut arms = vec![inner(self.skip(start + 1))];
                 if self.at(start) == "if" && self.at(arms[0].end) == "else" {
@@ -110,7 +140,11 @@ impl<'a> Source<'a> {
                     // The body of a function, or of a `do`.
                     if self.at(position) == "{" && [")", "do"].contains(&self.at(position - 1)) {
                         let body = inner(position);
-                        let end = if self.at(start) == "do" { self.statement(body.end).0 } else { body.end };
+                        let end = if self.at(start) == "do" {
+                            self.statement(body.end).0
+                        } else {
+                            body.end
+                        };
                         return (end, vec![body]);
                     }
                     position = self.skip(position);
@@ -134,7 +168,11 @@ impl<'a> Source<'a> {
     fn remove_from(&self, list: &[Range<usize>], edits: &mut Vec<Edit<'a>>) {
         let mut length = list.len();
         while length > 0 {
-            edits.extend(list.chunks(length).rev().map(|run| (run[0].start..run[run.len() - 1].end, "")));
+            edits.extend(
+                list.chunks(length)
+                    .rev()
+                    .map(|run| (run[0].start..run[run.len() - 1].end, "")),
+            );
             length /= 2;
         }
         for statement in list {
@@ -149,7 +187,10 @@ impl<'a> Source<'a> {
                 _ => arm.clone(),
             };
             if ["if", "for", "while", "do"].contains(&first) {
-                edits.extend(arms.iter().map(|arm| (statement.clone(), self.text_of(contents(arm)))));
+                edits.extend(
+                    arms.iter()
+                        .map(|arm| (statement.clone(), self.text_of(contents(arm)))),
+                );
             }
             if let [then, otherwise] = &arms[..] {
                 edits.push((then.end..otherwise.end, ""));
@@ -163,7 +204,10 @@ impl<'a> Source<'a> {
     /// The end of the name, number or bracket at `start`, with its calls, indices and fields.
     fn operand_end(&self, start: usize) -> Option<usize> {
         let begins = |char: char| char.is_alphanumeric() || "_(".contains(char);
-        let mut end = self.at(start).starts_with(begins).then(|| self.skip(start))?;
+        let mut end = self
+            .at(start)
+            .starts_with(begins)
+            .then(|| self.skip(start))?;
         loop {
             match self.at(end) {
                 "(" | "[" => end = self.skip(end),
@@ -186,7 +230,11 @@ impl<'a> Source<'a> {
     }
 
     fn is_used_once(&self, name: &str) -> bool {
-        self.tokens.iter().filter(|token| token.as_str() == name).count() == 1
+        self.tokens
+            .iter()
+            .filter(|token| token.as_str() == name)
+            .count()
+            == 1
     }
 }
 
@@ -199,11 +247,16 @@ pub fn fewer_statements(text: &str) -> Vec<String> {
 /// For each parameter of a kernel that nothing uses: its name, and the source without it.
 pub fn fewer_parameters(text: &str) -> Vec<(String, String)> {
     let (source, mut variants) = (Source::new(text), Vec::new());
-    for head in (0..source.tokens.len()).filter(|&at| ["kernel", "__kernel", "__global__"].contains(&source.at(at))) {
+    for head in (0..source.tokens.len())
+        .filter(|&at| ["kernel", "__kernel", "__global__"].contains(&source.at(at)))
+    {
         let list = head + 3..source.skip(head + 3);
         for start in list.filter(|&at| ["(", ","].contains(&source.at(at))) {
             let item = source.list_item(start + 1);
-            let name = item.clone().map(|at| source.at(at)).rfind(|token| *token != ",");
+            let name = item
+                .clone()
+                .map(|at| source.at(at))
+                .rfind(|token| *token != ",");
             if let Some(name) = name.filter(|name| source.is_used_once(name)) {
                 variants.push((name.to_owned(), source.edited((item, ""))));
             }
@@ -215,11 +268,19 @@ pub fn fewer_parameters(text: &str) -> Vec<(String, String)> {
 pub fn simpler_expressions(text: &str) -> Vec<String> {
     let (source, mut edits) = (Source::new(text), Vec::new());
     let bodies = source.statements(0..source.tokens.len()).into_iter();
-    for start in bodies.flat_map(|definition| source.statement(definition.start).1).flatten() {
+    for start in bodies
+        .flat_map(|definition| source.statement(definition.start).1)
+        .flatten()
+    {
         let (before, token) = (source.at(start - 1), source.at(start));
-        let Some(end) = source.operand_end(start) else { continue };
+        let Some(end) = source.operand_end(start) else {
+            continue;
+        };
         // A variable that is declared in a list, and never used.
-        if source.at(start + 1) != "(" && source.is_used_once(token) && ["=", "[", ",", ";"].contains(&source.at(start + 1)) {
+        if source.at(start + 1) != "("
+            && source.is_used_once(token)
+            && ["=", "[", ",", ";"].contains(&source.at(start + 1))
+        {
             let item = source.list_item(start);
             if [source.at(item.start), source.at(item.end - 1)].contains(&",") {
                 edits.push((item, ""));
@@ -228,17 +289,25 @@ pub fn simpler_expressions(text: &str) -> Vec<String> {
         if BINARY.contains(&before) {
             edits.push((start - 1..end, ""));
         }
-        let is_value = BINARY.contains(&before) || before.ends_with('=') || ["(", "[", "?", ":"].contains(&before);
+        let is_value = BINARY.contains(&before)
+            || before.ends_with('=')
+            || ["(", "[", "?", ":"].contains(&before);
         if is_value && BINARY.contains(&source.at(end)) {
             edits.push((start..end + 1, ""));
         }
         let is_named = !token.starts_with(|char: char| char.is_ascii_digit());
-        let follows_type = source.at(end).starts_with(|char: char| char.is_alphabetic());
+        let follows_type = source
+            .at(end)
+            .starts_with(|char: char| char.is_alphabetic());
         if is_value && is_named && !follows_type && !token.starts_with("CLK_") {
             edits.push((start..end, "1"));
         }
-        if is_value && token == "(" && source.operand_end(start + 1) == Some(source.skip(start) - 1) {
-            edits.push((start..source.skip(start), source.text_of(start + 1..source.skip(start) - 1)));
+        if is_value && token == "(" && source.operand_end(start + 1) == Some(source.skip(start) - 1)
+        {
+            edits.push((
+                start..source.skip(start),
+                source.text_of(start + 1..source.skip(start) - 1),
+            ));
         }
     }
     source.variants(edits)
@@ -265,7 +334,10 @@ mod tests {
         ] {
             assert!(variants.contains(&KERNEL.replace(old, new)), "{old}");
         }
-        assert_eq!(fewer_parameters(KERNEL), [("n".into(), KERNEL.replace("uint n, ", ""))]);
+        assert_eq!(
+            fewer_parameters(KERNEL),
+            [("n".into(), KERNEL.replace("uint n, ", ""))]
+        );
     }
 
     #[test]
@@ -279,7 +351,12 @@ mod tests {
         for end in 1..KERNEL.len() {
             for text in [&KERNEL[..end], &KERNEL[end..]] {
                 let variants = [fewer_statements(text), simpler_expressions(text)].concat();
-                assert!(variants.iter().all(|variant| variant.len() <= text.len() + 1), "{text}");
+                assert!(
+                    variants
+                        .iter()
+                        .all(|variant| variant.len() <= text.len() + 1),
+                    "{text}"
+                );
                 fewer_parameters(text);
             }
         }

@@ -54,24 +54,38 @@ pub fn reduce_test(spec: &ReduceSpec, progress: Progress) -> Result<(), Diagnost
     refuse_to_replace(spec)?;
     let _supervisor = supervise()?;
     catch_signals()?;
-    let mut plan = PlanSpec { paths: vec![spec.test.clone()], devices: spec.devices.clone(), ..PlanSpec::default() };
+    let mut plan = PlanSpec {
+        paths: vec![spec.test.clone()],
+        devices: spec.devices.clone(),
+        ..PlanSpec::default()
+    };
     plan.tests.case.clone_from(&spec.case);
     let prepared = preview(&plan, &mut |_: Event| {})?;
     if let Some(problem) = prepared.inventory.problems.first() {
         return Err(incomplete(&problem.message));
     }
-    let scratch = tempfile::tempdir().map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), error))?;
+    let scratch = tempfile::tempdir()
+        .map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), error))?;
     let mut has_launch = false;
     for step in prepared.plan.jobs.iter().flat_map(|job| &job.steps) {
-        let Some(selected) = step.devices.first() else { continue };
+        let Some(selected) = step.devices.first() else {
+            continue;
+        };
         for command in step.commands() {
-            let Some(launch) = Launch::read(&command.text, spec.reference.as_deref())? else { continue };
+            let Some(launch) = Launch::read(&command.text, spec.reference.as_deref())? else {
+                continue;
+            };
             has_launch = true;
             let target = Target::new(selected, &prepared.inventory, &spec.devices.plant)?;
             let reference = Reference::find(launch.reference(), scratch.path())?;
             let mut testers = spec.workers.testers(&target, &reference, scratch.path());
             if let Some(failure) = failure_of(launch, &mut testers)? {
-                progress(&format!("Reducing line {} on {}: {}", command.line, selected.device.id, failure.symptom.text()));
+                progress(&format!(
+                    "Reducing line {} on {}: {}",
+                    command.line,
+                    selected.device.id,
+                    failure.symptom.text()
+                ));
                 let reduced = reduce(failure, &mut testers, deadline, progress);
                 return write(spec, &reduced, &mut testers[0], progress);
             }
@@ -81,21 +95,35 @@ pub fn reduce_test(spec: &ReduceSpec, progress: Progress) -> Result<(), Diagnost
     Err(match (has_launch, prepared.plan.settled.first()) {
         (true, _) => Diagnostic {
             exit: Exit::Unexpected,
-            ..Diagnostic::new(format!("{name} does not fail: each selected device agrees with the reference"))
-                .hint("if `harness run` says that it fails, the values that it expects may be wrong")
+            ..Diagnostic::new(format!(
+                "{name} does not fail: each selected device agrees with the reference"
+            ))
+            .hint("if `harness run` says that it fails, the values that it expects may be wrong")
         },
-        (false, Some((_, judgement))) => Diagnostic::new(format!("{name} does not run: {}", judgement.reason)),
-        (false, None) => Diagnostic::new(format!("{name} is no kernel test: it has no `%{{launch}}`")),
+        (false, Some((_, judgement))) => {
+            Diagnostic::new(format!("{name} does not run: {}", judgement.reason))
+        }
+        (false, None) => {
+            Diagnostic::new(format!("{name} is no kernel test: it has no `%{{launch}}`"))
+        }
     })
 }
 
 /// Only a file that `reduce` wrote is replaced, and never the test itself.
 fn refuse_to_replace(ReduceSpec { test, write, .. }: &ReduceSpec) -> Result<(), Diagnostic> {
     if test.is_dir() {
-        return Err(Diagnostic::io("reduce", test, "it is a folder; name one test"));
+        return Err(Diagnostic::io(
+            "reduce",
+            test,
+            "it is a folder; name one test",
+        ));
     }
-    let is_ours = |path: &Path| std::fs::read(path).is_ok_and(|bytes| bytes.is_empty() || bytes.starts_with(MARK.as_bytes()));
-    if write.exists() && (!is_ours(write) || write.canonicalize().ok() == test.canonicalize().ok()) {
+    let is_ours = |path: &Path| {
+        std::fs::read(path)
+            .is_ok_and(|bytes| bytes.is_empty() || bytes.starts_with(MARK.as_bytes()))
+    };
+    if write.exists() && (!is_ours(write) || write.canonicalize().ok() == test.canonicalize().ok())
+    {
         return Err(Diagnostic::io("write", write, "it exists").hint("choose another --write"));
     }
     Ok(())
@@ -107,26 +135,51 @@ fn failure_of(mut launch: Launch, testers: &mut [Tester]) -> Result<Option<Failu
     launch.name_agreements(|test| tester.written_buffers(test))?;
     let started = Instant::now();
     if let Some(doubt) = tester.doubt(&launch.test)? {
-        let error = Diagnostic::new(format!("the kernel is not well defined, or the reference cannot run it: {doubt}"));
-        return Err(error.hint("look for a race, a barrier that some items miss, an overflow, or an unset variable"));
+        let error = Diagnostic::new(format!(
+            "the kernel is not well defined, or the reference cannot run it: {doubt}"
+        ));
+        return Err(error.hint(
+            "look for a race, a barrier that some items miss, an overflow, or an unset variable",
+        ));
     }
     let limit = started.elapsed() * 10 + SLACK;
     let (attempt, symptom) = tester.confirm(&launch.test)?;
     if attempt.outcome == Outcome::CouldNotRun {
         return Err(Diagnostic::new(cause(&attempt)));
     }
-    testers.iter_mut().for_each(|tester| tester.limit_reference(limit));
-    Ok(symptom.map(|symptom| Failure { candidate: Box::new(launch), symptom }))
+    testers
+        .iter_mut()
+        .for_each(|tester| tester.limit_reference(limit));
+    Ok(symptom.map(|symptom| Failure {
+        candidate: Box::new(launch),
+        symptom,
+    }))
 }
 
-fn write(spec: &ReduceSpec, reduced: &Reduced, tester: &mut Tester, progress: Progress) -> Result<(), Diagnostic> {
+fn write(
+    spec: &ReduceSpec,
+    reduced: &Reduced,
+    tester: &mut Tester,
+    progress: Progress,
+) -> Result<(), Diagnostic> {
     let (Failure { candidate, symptom }, api) = (&reduced.failure, tester.api());
     let test = tester.with_literal_results(&candidate.test(api));
     let source = text::display_name(spec.test.file_name().unwrap_or_default());
-    let file = format!("{MARK}{source}. It shows {}.\n{}", symptom.text(), test_file(&test, api));
+    let file = format!(
+        "{MARK}{source}. It shows {}.\n{}",
+        symptom.text(),
+        test_file(&test, api)
+    );
     write_file(&spec.write, &file)?;
-    let (path, lines) = (text::display_path(&spec.write), text::count(file.lines().count(), "line"));
-    let remark = if reduced.is_minimal { "" } else { ", not fully reduced" };
+    let (path, lines) = (
+        text::display_path(&spec.write),
+        text::count(file.lines().count(), "line"),
+    );
+    let remark = if reduced.is_minimal {
+        ""
+    } else {
+        ", not fully reduced"
+    };
     progress(&format!("Wrote {path}: {lines}{remark}"));
     match harness_process::stop::signal() {
         Some(signal) => Err(incomplete(format!("stopped by {signal}"))),
