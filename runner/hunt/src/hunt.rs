@@ -185,16 +185,16 @@ pub fn hunt(spec: &HuntSpec, progress: Progress) -> Result<Record, Diagnostic> {
                 &mut tally,
             )
         });
-        let (mut judgement, log) = conclude(&search, &tally, ended.err());
+        let mut judgement = conclude(&search, &tally, ended.err());
         judgement.seconds = begun.elapsed().as_secs_f64();
         let rate = tally.tested as f64 / judgement.seconds;
         progress(&format!(
             "  {}, in {:.0} s: {rate:.1} a second",
-            tally.summary(generator.name()),
+            tally.summary(),
             judgement.seconds
         ));
         journal
-            .result(position, &mut judgement, &log)
+            .result(position, &mut judgement, "")
             .and_then(|()| journal.flush())
             .map_err(unwritable)?;
         let lost = tally
@@ -244,13 +244,9 @@ fn slot(generator: &dyn Generator, selected: &SelectedDevice) -> Slot {
     }
 }
 
-/// The result of one search, and its log.
-fn conclude(search: &Search, tally: &Tally, error: Option<Diagnostic>) -> (Judgement, String) {
-    let summary = format!(
-        "{}, from seed {}",
-        tally.summary(search.generator.name()),
-        search.seed
-    );
+/// The result of one search.
+fn conclude(search: &Search, tally: &Tally, error: Option<Diagnostic>) -> Judgement {
+    let summary = format!("{}, from seed {}", tally.summary(), search.seed);
     let ran = |outcome, verdict| Judgement {
         outcome,
         attempts: 1,
@@ -290,11 +286,7 @@ fn conclude(search: &Search, tally: &Tally, error: Option<Diagnostic>) -> (Judge
             format!("number {number} failed once, and passed alone in a fresh process")
         }),
     );
-    let log = [summary]
-        .iter()
-        .chain(&notes)
-        .map(|line| format!("{line}\n"))
-        .collect();
+
     judgement.detail_mut().notes = notes;
-    (judgement, log)
+    judgement
 }

@@ -41,6 +41,8 @@ pub struct Tally {
     pub earlier: usize,
     /// The numbers of the tests that failed once, and passed alone in a fresh process.
     pub unconfirmed: Vec<u64>,
+    /// The failures that were not reduced, since time was up and there was a new finding already.
+    unexamined: usize,
     /// Why the reference could not vouch for a failing test.
     pub doubts: Vec<String>,
     /// Why the device no longer works.
@@ -65,17 +67,18 @@ impl Tally {
         &self.findings[self.earlier..]
     }
 
-    pub fn summary(&self, noun: &str) -> String {
+    pub fn summary(&self) -> String {
         let failures =
             |findings: &[(Finding, usize)]| findings.iter().map(|(_, alike)| alike).sum::<usize>();
         let mut parts = vec![
-            format!("{} {noun}", self.tested),
+            format!("{} tested", self.tested),
             text::count(self.new_findings().len(), "new finding"),
         ];
         let counts = [
             (failures(self.new_findings()), "more like them"),
             (failures(&self.findings[..self.earlier]), "known"),
             (self.unconfirmed.len(), "not confirmed"),
+            (self.unexamined, "left for lack of time"),
         ];
         parts.extend(
             counts
@@ -103,7 +106,7 @@ impl Search<'_> {
         let report = || {
             let mut last_line = lock(&last_line);
             if last_line.elapsed() >= PAUSE {
-                let summary = lock(&shared).summary(self.generator.name());
+                let summary = lock(&shared).summary();
                 (self.progress)(&format!(
                     "  after {} s: {summary}",
                     started.elapsed().as_secs()
@@ -226,6 +229,10 @@ impl Search<'_> {
         testers: &mut [Tester],
         tally: &Mutex<Tally>,
     ) -> Result<(), Diagnostic> {
+        if has_passed(self.deadline) && !lock(tally).new_findings().is_empty() {
+            lock(tally).unexamined += 1;
+            return Ok(());
+        }
         let (api, is_lost) = (testers[0].api(), lock(tally).lost.is_some());
         // Where the device or the time is gone, what is left is judged by its constructs alone.
         let can_run = !is_lost && !has_passed(self.last_moment);

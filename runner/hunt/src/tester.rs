@@ -156,12 +156,15 @@ impl Tester {
         ) {
             return Ok((attempt, None));
         }
-        // Only the results are wrong if it passes once they are not looked at.
-        let blind = with_agreements(test, |_| Vec::new());
+        // Only the results are wrong if it passes once they are not compared.
+        let blind = with_agreements(test, |part| {
+            vec!["--print".into(), format!("{}[0]", buffer_of(part))]
+        });
         let is_wrong_result = attempt.outcome == Outcome::Failed
             && blind != *test
             && self.device.run(&blind)?.outcome == Outcome::Passed;
-        if !is_wrong_result {
+        // After an error of the driver, all that the process does may fail.
+        if !is_wrong_result && attempt.outcome == Outcome::Failed && self.why_unwell()?.is_some() {
             self.device.end_worker();
         }
         let symptom = Symptom {
@@ -181,13 +184,17 @@ impl Tester {
 
     /// Why a fresh process cannot use the device, if it cannot.
     pub fn why_lost(&mut self) -> Result<Option<String>, Diagnostic> {
+        self.device.end_worker();
+        self.why_unwell()
+    }
+
+    fn why_unwell(&mut self) -> Result<Option<String>, Diagnostic> {
         let health = Test {
             verb: Verb::Check,
             text: String::new(),
             arguments: vec!["health".into()],
             build_options: Vec::new(),
         };
-        self.device.end_worker();
         let attempt = self.device.run(&health)?;
         Ok((attempt.outcome != Outcome::Passed).then(|| cause(&attempt)))
     }
@@ -219,7 +226,7 @@ impl Tester {
             let mut others = 0..;
             let printing = with_agreements(test, |part| match others.next() == Some(position) {
                 true => vec!["--print".into(), part.into()],
-                false => Vec::new(),
+                false => vec![AGREE.into(), part.into()],
             });
             position += 1;
             let attempt = self
@@ -269,9 +276,14 @@ fn with_agreements(test: &Test, mut replace: impl FnMut(&str) -> Vec<String>) ->
     }
 }
 
+/// The name in `NAME[FIRST..LAST]`.
+fn buffer_of(part: &str) -> &str {
+    part.split('[').next().unwrap_or(part)
+}
+
 /// The list for `--expect`, from the lines of `--print`, which are like `out[0] = 7 (0x00000007)`.
 fn printed_values(part: &str, printed: &str) -> Option<String> {
-    let start = format!("{}[", part.split('[').next()?);
+    let start = format!("{}[", buffer_of(part));
     let lines = printed.lines().filter(|line| line.starts_with(&start));
     let mut values: Vec<_> = lines
         .map(|line| line.split(' ').nth(2))

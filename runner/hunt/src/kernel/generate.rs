@@ -33,6 +33,9 @@ const OPTIONAL: [(&str, usize); 13] = [
     (VECTOR, 20),
 ];
 
+/// The values of arguments. Few are multiples of 4, which would keep a loop from running.
+const SMALL: [u64; 12] = [0, 1, 2, 2, 3, 3, 4, 5, 6, 6, 7, 7];
+
 const EDGES: [u64; 10] = [
     0x7f,
     0x80,
@@ -91,8 +94,8 @@ pub fn kernel(seed: u64, number: u64) -> Kernel {
         groups: random.pick(&[1, 2, 3, 6]),
         // A whole pack is built with the same options.
         is_optimised: number / PACK % 4 != 3,
-        arguments: [(); _].map(|()| random.below(8) as u64),
-        inputs: [(); _].map(|()| random.below(8) as u64),
+        arguments: [(); _].map(|()| random.pick(&SMALL)),
+        inputs: [(); _].map(|()| random.pick(&SMALL)),
         base: 1 << random.pick(&[12, 16, 22, 24, 29, 31, 32, 40]),
         types,
         array_length: random.pick(&[2, 4, 4, 8]),
@@ -417,12 +420,19 @@ impl Maker {
             Reach::Anything
         };
         let jump = self.random.pick(&[Action::Break, Action::Continue]).of([]);
-        vec![guarded(self.condition(scope, reach), jump)]
+        // With nothing after it, a `continue` would do nothing.
+        [
+            vec![guarded(self.condition(scope, reach), jump)],
+            self.assignment(scope),
+        ]
+        .concat()
     }
 
     fn early_return(&mut self, scope: &Scope) -> Block {
         let leave = Action::Return.of([self.value(scope)]);
-        vec![guarded(self.condition(scope, Reach::Uniform), leave)]
+        // It is seldom taken, since it hides all that follows.
+        let condition = Term::Apply(IS_ZERO, Type::UInt).of([self.leaf(scope, Reach::Uniform)]);
+        vec![guarded(condition, leave)]
     }
 
     /// An exchange ends with a barrier whether or not one is needed there. Real code does not.

@@ -16,6 +16,10 @@ use tree::Kernel;
 
 use crate::{Candidate, Constructs, Generator, Test};
 
+/// Keeps the host from optimising a pack, which would take longer than all else in a search. A kernel
+/// that fails is built alone, without this. Only the host's prelude defines that macro.
+const QUICK_REFERENCE: &str = "#ifdef HARNESS_RUN_IN_TURN\n#pragma GCC optimize(\"O0\")\n#endif\n";
+
 pub struct Kernels;
 
 impl Generator for Kernels {
@@ -28,7 +32,12 @@ impl Generator for Kernels {
     }
 
     fn pack(&self, seed: u64, numbers: Range<u64>, api: Api) -> Vec<Test> {
-        let (mut tests, mut text) = (Vec::new(), String::new());
+        let mut text = String::from(if api == Api::Host {
+            ""
+        } else {
+            QUICK_REFERENCE
+        });
+        let mut tests = Vec::new();
         for number in numbers {
             let name = format!("k{number}");
             let mut test = generate::kernel(seed, number).named(&name, api);
