@@ -10,6 +10,7 @@ mod evidence;
 mod filecheck;
 mod history;
 mod honesty;
+mod hunt;
 mod import;
 mod launch;
 mod left_out;
