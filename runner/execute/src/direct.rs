@@ -4,16 +4,16 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_model::SelectedDevice;
+use harness_model::{Answer, Attempt, CheckCall, Ending, Outcome, SelectedDevice, Verb};
 use harness_plan::Environment;
-use harness_process::{Finished, Status, deadline_in};
+use harness_process::{Cut, Status, deadline_in};
 
 use crate::Services;
-use crate::worker::{Request, Verb, Worker};
+use crate::worker::Worker;
 
 impl Services {
-    /// After status 0 or 1 the worker stays for the next call. A failure may have damaged or ended
-    /// it, so call [`Services::vacate`] unless it is known to be harmless.
+    /// `None` if the run is stopping. A worker that has replied stays for the next call, even after a
+    /// failure: to be rid of one that may be damaged, call [`Services::vacate`].
     pub fn run_in_worker(
         &self,
         selected: &Arc<SelectedDevice>,
@@ -21,7 +21,7 @@ impl Services {
         verb: Verb,
         arguments: &[String],
         limit: Option<Duration>,
-    ) -> io::Result<Finished> {
+    ) -> io::Result<Option<Attempt>> {
         let address = self
             .locator()
             .required_address(selected)
@@ -30,22 +30,42 @@ impl Services {
             Some(worker) => worker,
             None => Worker::start(self, selected, environment)?,
         };
-        let request = Request {
+        let call = CheckCall {
             verb,
             devices: vec![address.index],
             arguments: arguments.into(),
             directory: None,
         };
-        worker.send(request, None)?;
-        let status = worker.wait(&mut [], deadline_in(limit));
+        worker.send(call, None)?;
+        let ending = match worker.wait(&mut [], deadline_in(limit)) {
+            Ok(Status::Exit(code)) => Ending::Exit(code),
+            Ok(Status::Signal(signal)) => Ending::Signal(signal),
+            Err(Cut::TimedOut) => Ending::TimedOut(limit.unwrap_or_default()),
+            Err(Cut::Stopped) => return Ok(None),
+        };
+        let answer = worker.reply.take().map(|reply| reply.answer);
+        let outcome = match (&ending, answer) {
+            (Ending::TimedOut(_), _) => Outcome::TimedOut,
+            (Ending::Signal(_), _) | (_, Some(Answer::Unfinished)) => Outcome::Crashed,
+            (_, Some(Answer::Right)) => Outcome::Passed,
+            (_, Some(Answer::Wrong)) => Outcome::Failed,
+            (_, Some(Answer::NotClaimed)) => Outcome::NotRun,
+            (_, Some(Answer::Unable) | None) => Outcome::CouldNotRun,
+        };
         let [stdout, stderr] = worker.capture.take();
-        if matches!(status, Ok(Status::Exit(0 | 1))) {
+        if matches!(outcome, Outcome::Passed | Outcome::Failed | Outcome::NotRun) {
             self.workers.give_back(worker);
         }
-        Ok(Finished {
-            status,
+        let program = match verb {
+            Verb::Check => "harness check",
+            Verb::Launch => "harness launch",
+        };
+        Ok(Some(Attempt {
+            program: program.into(),
+            is_check: true,
             stdout,
             stderr,
-        })
+            ..Attempt::new(outcome, ending)
+        }))
     }
 }

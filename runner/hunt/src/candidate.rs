@@ -4,8 +4,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use harness_execute::worker::Verb;
-use harness_model::Api;
+use harness_model::{Api, Verb};
 
 /// One command for a device, and the file that it reads.
 #[derive(Clone, Debug, PartialEq, Eq)]

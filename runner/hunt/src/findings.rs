@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use harness_execute::worker::Verb;
-use harness_model::{Api, Diagnostic, Outcome, text};
+use harness_model::{Api, Diagnostic, Outcome, Verb, text};
 use harness_run::spec::{DeviceSpec, RunSpec};
 use harness_run::{Event, Start, perform};
 

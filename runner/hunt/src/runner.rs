@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_execute::worker::Verb;
 use harness_execute::{Live, Services};
 use harness_inventory::Inventory;
-use harness_model::{Api, Attempt, Diagnostic, Ending, Exit, Outcome, SelectedDevice, text};
+use harness_model::{Api, Attempt, Diagnostic, Exit, SelectedDevice, Verb, text};
 use harness_plan::Environment;
-use harness_process::{Cut, Status};
 
 use crate::Test;
 
@@ -134,7 +132,7 @@ impl Runner {
                 word
             }
         }));
-        let finished = services
+        let attempt = services
             .run_in_worker(
                 &self.target.selected,
                 &self.environment,
@@ -143,33 +141,7 @@ impl Runner {
                 self.limit,
             )
             .map_err(|error| incomplete(format!("cannot start a worker: {error}")))?;
-        let (outcome, ending) = match finished.status {
-            Ok(Status::Exit(code)) => {
-                let outcome = match code {
-                    0 => Outcome::Passed,
-                    1 => Outcome::Failed,
-                    77 => Outcome::NotRun,
-                    _ => Outcome::CouldNotRun,
-                };
-                (outcome, Ending::Exit(code))
-            }
-            Ok(Status::Signal(signal)) => (Outcome::Crashed, Ending::Signal(signal)),
-            Err(Cut::TimedOut) => (
-                Outcome::TimedOut,
-                Ending::TimedOut(self.limit.unwrap_or_default()),
-            ),
-            Err(Cut::Stopped) => return Err(incomplete("stopped by a signal")),
-        };
-        Ok(Attempt {
-            program: match test.verb {
-                Verb::Launch => "harness launch".into(),
-                Verb::Check => "harness check".into(),
-            },
-            is_check: true,
-            stdout: finished.stdout,
-            stderr: finished.stderr,
-            ..Attempt::new(outcome, ending)
-        })
+        attempt.ok_or_else(|| incomplete("stopped by a signal"))
     }
 }
 

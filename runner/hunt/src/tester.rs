@@ -4,10 +4,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use harness_execute::worker::Verb;
 use harness_inventory::DeviceFinder;
 use harness_judge::signature;
-use harness_model::{Api, Attempt, Diagnostic, Outcome};
+use harness_model::{Api, Attempt, Diagnostic, Outcome, Verb};
 use harness_run::spec::DeviceSpec;
 
 use crate::Test;

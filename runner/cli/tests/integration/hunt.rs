@@ -6,10 +6,14 @@ use crate::support::{Project, Ran, opencl_driver};
 
 /// The paths and texts of the findings in a folder.
 fn findings(project: &Project, folder: &str) -> Vec<(String, String)> {
-    let names = fs::read_dir(project.path(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+    let names = fs::read_dir(project.path(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
     let paths = names.map(|name| format!("{folder}/{}", name.display()));
     let tests = paths.filter(|path| path.ends_with(".cl"));
-    tests.map(|path| (path.clone(), project.read(path))).collect()
+    tests
+        .map(|path| (path.clone(), project.read(path)))
+        .collect()
 }
 
 const HUNT: &str = "hunt --only kernels --device host:0 --seed 1 --timeout 0 --write found";
@@ -18,14 +22,31 @@ const HUNT: &str = "hunt --only kernels --device host:0 --seed 1 --timeout 0 --w
 fn a_finding_is_written_once_as_a_test_and_is_then_known() {
     let project = Project::new();
     let hunt = format!("{HUNT} --count 2 --plant result-bit");
-    project.harness(&format!("{hunt} --out first")).exits(1).says("2 tested, 1 new finding, 1 more like them");
-    project.harness("report first").exits(1).says("a wrong result");
-    let [(path, text)] = &findings(&project, "found")[..] else { panic!("one finding is expected") };
-    assert!(text.contains("--expect out=1\n") && text.lines().count() <= 7, "{text}");
+    project
+        .harness(&format!("{hunt} --out first"))
+        .exits(1)
+        .says("2 tested, 1 new finding, 1 more like them");
+    project
+        .harness("report first")
+        .exits(1)
+        .says("a wrong result");
+    let [(path, text)] = &findings(&project, "found")[..] else {
+        panic!("one finding is expected")
+    };
+    assert!(
+        text.contains("--expect out=1\n") && text.lines().count() <= 7,
+        "{text}"
+    );
     project.harness("run found --device host:0").exits(0);
-    project.harness("run found --device host:0 --plant result-bit").exits(1).says("expected 1");
+    project
+        .harness("run found --device host:0 --plant result-bit")
+        .exits(1)
+        .says("expected 1");
 
-    project.harness(&hunt).exits(0).says("0 new findings, 2 known");
+    project
+        .harness(&hunt)
+        .exits(0)
+        .says("0 new findings, 2 known");
     // A finding that the device does not have hides nothing.
     project.write(path, text.replace("--expect out=1", "--print out"));
     project.harness(&hunt).exits(1).says("1 new finding");
@@ -34,10 +55,17 @@ fn a_finding_is_written_once_as_a_test_and_is_then_known() {
 #[test]
 fn a_hunt_that_tests_nothing_is_not_green() {
     let project = Project::new();
-    project.harness("hunt --device cuda:0 --count 1 --write found").exits(3);
+    project
+        .harness("hunt --device cuda:0 --count 1 --write found")
+        .exits(3);
     let mut command = project.command(format!("{HUNT} --count 1").split(' '));
-    Ran::of(command.env("CC", "false")).exits(1).says("the host cannot be the reference");
-    project.harness(&format!("{HUNT} --known nowhere")).exits(2).says("nowhere");
+    Ran::of(command.env("CC", "false"))
+        .exits(1)
+        .says("the host cannot be the reference");
+    project
+        .harness(&format!("{HUNT} --known nowhere"))
+        .exits(2)
+        .says("nowhere");
 }
 
 /// A suite with one test, whose kernel has this body.
@@ -45,7 +73,12 @@ fn with_kernel(flags: &str, body: &str) -> Project {
     let project = Project::new();
     project.write("harness.toml", "name = 'mine'\nsuffixes = ['.cl']\n");
     let head = "kernel void k(int unused, global int *out) {\n  int me = get_local_id(0);";
-    project.write("big.cl", format!("// RUN: %{{launch}} --range 2 --group 2 --arg unused=1 {flags}\n{head}\n  {body}\n}}\n"));
+    project.write(
+        "big.cl",
+        format!(
+            "// RUN: %{{launch}} --range 2 --group 2 --arg unused=1 {flags}\n{head}\n  {body}\n}}\n"
+        ),
+    );
     project
 }
 
@@ -53,15 +86,31 @@ const REDUCE: &str = "reduce big.cl --device host:0 --timeout 0 --write small.cl
 
 #[test]
 fn reduce_keeps_what_the_failure_needs() {
-    let project = with_kernel("--expect out=300", "int other = 7;\n  out[me] = (short)300;");
+    let project = with_kernel(
+        "--expect out=300",
+        "int other = 7;\n  out[me] = (short)300;",
+    );
     project.harness(REDUCE).exits(1).says("does not fail");
-    project.harness(&format!("{REDUCE} --plant short-cast-narrows")).exits(0);
+    project
+        .harness(&format!("{REDUCE} --plant short-cast-narrows"))
+        .exits(0);
     let text = project.read("small.cl");
-    assert!(text.contains("(short)300") && text.contains("--expect out=300"), "{text}");
-    assert!(!text.contains("other") && !text.contains("unused"), "{text}");
+    assert!(
+        text.contains("(short)300") && text.contains("--expect out=300"),
+        "{text}"
+    );
+    assert!(
+        !text.contains("other") && !text.contains("unused"),
+        "{text}"
+    );
     project.harness("run small.cl --device host:0").exits(0);
-    project.harness("run small.cl --device host:0 --plant short-cast-narrows").exits(1);
-    project.harness("reduce small.cl --write big.cl").exits(2).says("it exists");
+    project
+        .harness("run small.cl --device host:0 --plant short-cast-narrows")
+        .exits(1);
+    project
+        .harness("reduce small.cl --write big.cl")
+        .exits(2)
+        .says("it exists");
 }
 
 #[test]
@@ -85,11 +134,19 @@ fn reduce_refuses_a_kernel_that_is_not_well_defined() {
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn planted_wrong_code_is_found_and_reduced() {
-    for (fault, count, culprit) in [("continue-breaks", 16, "continue;"), ("short-cast-narrows", 16, "(short)")] {
+    for (fault, count, culprit) in [
+        ("continue-breaks", 16, "continue;"),
+        ("short-cast-narrows", 16, "(short)"),
+    ] {
         let project = Project::new();
-        project.harness(&format!("{HUNT} --count {count} --plant {fault}")).exits(1);
+        project
+            .harness(&format!("{HUNT} --count {count} --plant {fault}"))
+            .exits(1);
         for (_, text) in findings(&project, "found") {
-            assert!(text.contains(culprit) && text.lines().count() <= 25, "{text}");
+            assert!(
+                text.contains(culprit) && text.lines().count() <= 25,
+                "{text}"
+            );
         }
     }
 }
@@ -97,7 +154,9 @@ fn planted_wrong_code_is_found_and_reduced() {
 fn on_driver(project: &Project, driver: &str, line: &str) -> Option<Ran> {
     let mut command = project.command(line.split(' '));
     command.args(["--device", "opencl:0"]);
-    Some(Ran::of(command.env("OCL_ICD_VENDORS", opencl_driver(driver)?)))
+    Some(Ran::of(
+        command.env("OCL_ICD_VENDORS", opencl_driver(driver)?),
+    ))
 }
 
 #[test]
@@ -105,11 +164,20 @@ fn on_driver(project: &Project, driver: &str, line: &str) -> Option<Ran> {
 fn wrong_code_is_found_in_pocl_7_1() {
     let project = Project::new();
     let hunt = "hunt --only kernels --seed 1 --count 8 --write found";
-    let Some(ran) = on_driver(&project, "pocl-7.1", hunt) else { return };
+    let Some(ran) = on_driver(&project, "pocl-7.1", hunt) else {
+        return;
+    };
     ran.exits(1);
-    assert!(findings(&project, "found").iter().all(|(_, text)| text.lines().count() <= 25));
+    assert!(
+        findings(&project, "found")
+            .iter()
+            .all(|(_, text)| text.lines().count() <= 25)
+    );
     project.harness("run found --device host:0").exits(0);
-    on_driver(&project, "pocl-7.1", "run found").unwrap().exits(1).omits("PASS");
+    on_driver(&project, "pocl-7.1", "run found")
+        .unwrap()
+        .exits(1)
+        .omits("PASS");
 }
 
 #[test]

@@ -10,8 +10,7 @@ mod tree;
 
 use std::ops::Range;
 
-use harness_execute::worker::Verb;
-use harness_model::Api;
+use harness_model::{Api, Verb};
 use tree::Kernel;
 
 use crate::{Candidate, Constructs, Generator, Test};

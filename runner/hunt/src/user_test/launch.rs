@@ -3,10 +3,8 @@
 
 use std::path::Path;
 
-use harness_execute::CheckLine;
 use harness_execute::shell::parse;
-use harness_execute::worker::Verb;
-use harness_model::{Api, Diagnostic, text};
+use harness_model::{Api, CheckLine, Diagnostic, Verb, text};
 
 use super::edits;
 use crate::{Candidate, Constructs, Test};
