@@ -135,8 +135,8 @@ fn reduce_refuses_a_kernel_that_is_not_well_defined() {
 #[ignore = "heavy: run by ci/full"]
 fn planted_wrong_code_is_found_and_reduced() {
     for (fault, count, culprit) in [
-        ("continue-breaks", 16, "continue;"),
-        ("short-cast-narrows", 16, "(short)"),
+        ("continue-breaks", 32, "continue;"),
+        ("short-cast-narrows", 32, "(short)"),
     ] {
         let project = Project::new();
         project

@@ -10,6 +10,8 @@ use crate::support::{Project, Ran, opencl_driver, repository, suite_folders};
 
 const SUB_BUFFERS: &str = "usm/memops2d: crashed";
 const WRONG_OWNER: &str = "multi_device: failed";
+const COMPILER_CRASH: &str = "compiler: crashed";
+const WRONG_CODE: &str = "compiler: failed";
 const EMPTY_SUB_GROUP: &str = "aspects: failed";
 
 /// The results of a run that must be green. PoCL has two devices.
@@ -142,19 +144,19 @@ fn pocl_3_1() {
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_5_0() {
-    expect_of("pocl-5.0", &[SUB_BUFFERS, WRONG_OWNER]);
+    expect_of("pocl-5.0", &[SUB_BUFFERS, WRONG_OWNER, COMPILER_CRASH]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_6_0() {
-    expect_of("pocl-6.0", &[SUB_BUFFERS]);
+    expect_of("pocl-6.0", &[SUB_BUFFERS, COMPILER_CRASH]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_7_1() {
-    expect_of("pocl-7.1", &[EMPTY_SUB_GROUP]);
+    expect_of("pocl-7.1", &[EMPTY_SUB_GROUP, WRONG_CODE]);
 }
 
 #[test]

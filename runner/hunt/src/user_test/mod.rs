@@ -166,7 +166,7 @@ fn write(
     let test = tester.with_literal_results(&candidate.test(api));
     let source = text::display_name(spec.test.file_name().unwrap_or_default());
     let file = format!(
-        "{MARK}{source}. It shows {}.\n{}",
+        "{MARK}{source}, which fails with: {}\n{}",
         symptom.text(),
         test_file(&test, api)
     );
