@@ -6,6 +6,7 @@
 //! | [`source`] | The bundled kernels, the preludes and the portable language | |
 //! | [`backend`] | One safe interface to every API | source |
 //! | [`fault`] | A back end that wraps another and has bugs on request | backend |
+//! | [`builtins`] | The table of built-in functions, with their references | backend |
 //! | [`check`] | The built-in checks | backend |
 //! | `launch` | `harness launch`, which runs a user's kernel | check |
 //!
@@ -17,6 +18,7 @@ mod reproducer;
 mod session;
 
 pub use harness_backend::{self as backend, Api, DeviceType, Error, Identity};
+pub use harness_builtins as builtins;
 pub use harness_check::{self as check, Status};
 pub use harness_fault as fault;
 pub use harness_source as source;

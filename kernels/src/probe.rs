@@ -112,6 +112,12 @@ fn interview(api: Api, backend: &dyn Backend, device: usize, ask: &mut Ask) {
     for (name, holds) in FEATURES {
         ask(name, &|| holds(backend, device).map(Value::Feature));
     }
+    if let Some(opencl_c) = backend.abilities().opencl_c {
+        ask("extensions", &|| {
+            let listed = opencl_c.language_support(device)?.extensions;
+            Ok(Value::Extensions(listed.into_iter().collect()))
+        });
+    }
     ask("sub_group_sizes", &|| {
         backend.sub_group_sizes(device).map(Value::SubGroupSizes)
     });

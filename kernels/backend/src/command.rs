@@ -91,6 +91,8 @@ pub struct Launch {
     pub range: Vec<u64>,
     /// Items of a group in each dimension, dividing the range. Without it, groups may be uneven.
     pub group: Option<Vec<u64>>,
+    /// The global id of the first item. Only OpenCL and portable source can have one but 0.
+    pub offset: [u64; 3],
     /// Lets a portable kernel's range be split into several calls where the API's grid is too
     /// small. The kernel sees the ids of the whole range either way.
     pub fold: bool,
@@ -104,6 +106,7 @@ impl Launch {
             args,
             range: range.to_vec(),
             group: None,
+            offset: [0; 3],
             fold: true,
         }
     }

@@ -72,8 +72,17 @@ impl GridLimits {
 
     /// The calls that make up a launch. One that cannot be folded is one call, whatever the limits.
     pub fn pieces(&self, launch: &Launch) -> Result<Vec<Piece>> {
-        let fold = launch.fold && launch.kernel.program().is_portable();
-        self.split(&launch.range, launch.group.as_deref(), fold)
+        let is_portable = launch.kernel.program().is_portable();
+        if !is_portable && launch.offset != [0; 3] {
+            let why = "on this API only portable source can have a global offset";
+            return Err(Error::Unsupported(why.into()));
+        }
+        let fold = launch.fold && is_portable;
+        let mut pieces = self.split(&launch.range, launch.group.as_deref(), fold)?;
+        for window in pieces.iter_mut().map(|piece| &mut piece.window) {
+            window.first_item = [0, 1, 2].map(|d| window.first_item[d] + launch.offset[d]);
+        }
+        Ok(pieces)
     }
 
     fn split(&self, range: &[u64], group: Option<&[u64]>, fold: bool) -> Result<Vec<Piece>> {

@@ -33,7 +33,7 @@ pub mod hsa;
 pub mod level_zero;
 pub mod opencl;
 
-pub use ability::{Abilities, DeviceClock, SubBuffers};
+pub use ability::{Abilities, Compiler, DeviceClock, LanguageSupport, OpenClC, SubBuffers};
 pub use api::open;
 pub use command::{Address, Admitted, Arg, Command, Launch, MAX_PATTERN, Order, Pitched};
 pub use compose::Route;

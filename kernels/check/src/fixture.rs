@@ -25,6 +25,8 @@ pub struct Observations {
 
 pub struct Fixture {
     pub observed: Observations,
+    /// The kernels that test built-in functions.
+    pub(crate) builtins: harness_builtins::Programs,
     /// Allocations that no running check has, by device and kind.
     spare: Vec<Memory>,
     lent: Vec<Memory>,
@@ -39,6 +41,7 @@ impl Fixture {
     pub fn new(backend: Rc<dyn Backend>) -> Self {
         Self {
             observed: Observations::default(),
+            builtins: Default::default(),
             spare: Vec::new(),
             lent: Vec::new(),
             queues: HashMap::new(),

@@ -6,6 +6,7 @@
 mod aspects;
 mod atomics;
 mod bandwidth;
+mod builtin;
 mod contexts;
 mod fixture;
 mod health;
@@ -50,6 +51,8 @@ const CHECKS: &[Entry] = &[
     entry::<aspects::AspectQuery>("aspect-query", "--aspect fp64"),
     entry::<aspects::DeviceQuery>("device-query", "--about limits"),
     entry::<aspects::AspectWorks>("aspect-works", "--aspect fp64"),
+    entry::<builtin::Builtin>("builtin", "--function sin --type float"),
+    entry::<builtin::Sweep>("sweep", "--function sin --step 4099"),
     entry::<bandwidth::Bandwidth>("bandwidth", "--size 1048576"),
     entry::<health::Health>("health", ""),
 ];

@@ -86,6 +86,14 @@ pub enum Fault {
     Fp64AsFp32,
     /// Half precision is claimed, and a program that uses it does not build
     Fp16FalseClaim,
+    /// `exp` is too large by a millionth
+    ExpInexact,
+    /// `rint` rounds a tie away from zero
+    RintTiesAway,
+    /// `fmin` gives NaN if its first argument is NaN
+    FminNan,
+    /// A saturated conversion to `uchar` wraps around
+    ConvertWraps,
     /// The lowest bit is flipped in the first element that a kernel changes
     ResultBit,
     /// The compiler takes `continue` for `break`

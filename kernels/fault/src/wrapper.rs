@@ -86,6 +86,8 @@ impl Backend for Faulty {
         let inner = self.target.inner.abilities();
         Abilities {
             clock: inner.clock.and(Some(self)),
+            compiler: inner.compiler,
+            opencl_c: inner.opencl_c,
             sub_buffers: inner.sub_buffers.and(Some(self)),
         }
     }

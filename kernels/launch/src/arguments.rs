@@ -5,9 +5,9 @@
 use std::collections::BTreeMap;
 
 use harness_backend::MemoryKind;
+use harness_source::Number;
 
 use super::flags::{Argument, LaunchFlags, Length, StepFlags, listed, setting_for};
-use super::number::Number;
 use super::signature::{Parameter, Passing, Signature};
 use super::values::{Values, seed_for};
 
@@ -195,6 +195,7 @@ impl<'a> Bindings<'a> {
         let values = values.transpose()?;
         let count = values.as_ref().and_then(|values| values.count(number));
         let length = match (arg.length, of.lanes) {
+            (Some(Length::OfValues), _) if matches!(values, Some(Values::Constant(_))) => 1,
             (Some(Length::OfValues), _) => count.ok_or("`[]` needs a list or a file")?,
             (Some(Length::Given(length)), lanes) => length.saturating_mul(lanes.unwrap_or(1)),
             (None, Some(lanes)) => items.saturating_mul(lanes),

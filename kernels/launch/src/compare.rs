@@ -1,14 +1,15 @@
 //! Whether results are as they should be, and how those that are not are shown.
 //!
 //! Without a tolerance the bits must be equal, so 0 is not -0. With one, the two zeros are equal.
-//! Either way any NaN matches any NaN and nothing else, and an infinity matches only itself.
+//! Either way any NaN matches any NaN and nothing else, and an infinity matches only itself. No
+//! tolerance covers an element that was never written.
 
 use std::fmt::Write;
 
 use harness_backend::trace;
+use harness_source::Number;
 
 use super::memory::BLANK;
-use super::number::Number;
 use super::plan::Inspection;
 
 /// How many wrong elements are shown.
@@ -23,7 +24,9 @@ pub struct Tolerance {
 
 impl Tolerance {
     fn accepts(self, number: Number, wanted: u64, found: u64) -> bool {
-        if wanted == found || !number.is_floating() {
+        // A blank `float` or `double` is a tiny number, which is within any `--abs` of 0.
+        let is_blank = number.size() > 2 && [wanted, found].contains(&blank(number));
+        if wanted == found || !number.is_floating() || is_blank {
             return wanted == found;
         }
         let Some(ulps) = distance(number, wanted, found) else {
@@ -105,9 +108,28 @@ pub fn compare(of: &Inspection, standard: &Standard, found: &[u8]) -> Result<Str
     ))
 }
 
+fn blank(number: Number) -> u64 {
+    u64::from_le_bytes([BLANK; 8]) & number.mask()
+}
+
+/// The `half`s that look blank and are not as they should be. One in 65,536 results has those bits,
+/// so a tolerance accepts them for now.
+pub fn doubtful_elements(of: &Inspection, wanted: &[u8], found: &[u8]) -> Vec<usize> {
+    let number = of.number;
+    let count = if number == Number::Half {
+        of.elements.len()
+    } else {
+        0
+    };
+    let is_blank = |bytes, index| number.load(bytes, index) == blank(number);
+    let all = 0..count;
+    all.filter(|&index| is_blank(found, index) && !is_blank(wanted, index))
+        .collect()
+}
+
 fn remark(number: Number, wanted: u64, found: u64) -> String {
     // One byte is too likely to be the blank by chance.
-    if number.size() > 1 && found == u64::from_le_bytes([BLANK; 8]) & number.mask() {
+    if number.size() > 1 && found == blank(number) {
         return ", as if never written".into();
     }
     match distance(number, wanted, found) {

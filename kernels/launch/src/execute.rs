@@ -5,10 +5,10 @@ use std::rc::Rc;
 use harness_backend::grid::GridLimits;
 use harness_backend::{Arg, Aspect, Backend, Command, Launch, Limit, Program, Queue, ffi};
 use harness_check::{Failure, Fixture};
+use harness_source::Number;
 
 use super::arguments::Bound;
 use super::memory::Guarded;
-use super::number::Number;
 use super::plan::{Inspection, Plan, Step, launch_label, show_sizes};
 use super::program::{KernelFile, Programs};
 
@@ -67,11 +67,17 @@ fn require_room(backend: &dyn Backend, device: usize, step: &Step) -> Result<(),
 }
 
 impl<'a> Execution<'a> {
-    /// Sets up the buffers.
-    pub fn new(fixture: &mut Fixture, program: Program, plan: &'a Plan) -> Result<Self, Failure> {
+    /// Sets up the buffers. Each byte of one that has no values is `blank`.
+    pub fn new(
+        fixture: &mut Fixture,
+        program: Program,
+        plan: &'a Plan,
+        blank: u8,
+    ) -> Result<Self, Failure> {
         let queue = fixture.queue(fixture.device())?;
         let buffers = plan.buffers.iter().enumerate();
-        let buffers = buffers.map(|(index, buffer)| Guarded::new(fixture, &queue, buffer, index));
+        let buffers =
+            buffers.map(|(index, buffer)| Guarded::new(fixture, &queue, buffer, index, blank));
         Ok(Self {
             plan,
             buffers: buffers.collect::<Result<_, _>>()?,
@@ -84,7 +90,7 @@ impl<'a> Execution<'a> {
     /// Runs each step, and then shows it to `inspect`. It ends at the first that fails.
     pub fn run(
         &self,
-        mut inspect: impl FnMut(&Step) -> Result<(), Failure>,
+        mut inspect: impl FnMut(&'a Step) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         for (index, step) in self.plan.steps.iter().enumerate() {
             match self.launch(step).and_then(|()| inspect(step)) {
@@ -108,6 +114,7 @@ impl<'a> Execution<'a> {
         let kernel = backend.kernel(&self.program, &step.kernel)?;
         let launch = Command::Launch(Launch {
             group: step.group.clone(),
+            offset: step.offset,
             ..Launch::new(&kernel, args.collect(), &step.range)
         });
         for _ in 0..step.times {

@@ -11,9 +11,7 @@ use std::ops::RangeInclusive;
 use clap::error::ErrorKind;
 use clap::{Args, Command, FromArgMatches, ValueEnum};
 use harness_backend::MemoryKind;
-use harness_source::Language;
-
-use super::number::Number;
+use harness_source::{Language, Number};
 
 const THEN: &str = "--then";
 
@@ -52,6 +50,9 @@ pub struct Settings {
         allow_hyphen_values = true
     )]
     pub build_options: Vec<String>,
+    /// Only build the file, and launch nothing
+    #[arg(long, conflicts_with_all = ["StepFlags", "memory", "seed", "reference"])]
+    pub build_only: bool,
     /// Put the buffers in device, host, shared, plain, buffer or sub-buffer memory
     /// [default: device, or buffer where there is none]
     #[arg(long, value_name = "[NAME=]KIND", value_parser = memory)]
@@ -62,6 +63,9 @@ pub struct Settings {
     /// The device that --agree compares with [default: host]
     #[arg(long, value_name = "ID")]
     pub reference: Option<String>,
+    /// Only compile what the launch will need, without using the device.
+    #[arg(long, hide = true)]
+    pub compile_ahead: bool,
     /// Be another process's reference, and leave the answers in this file.
     #[arg(long, hide = true)]
     pub answers_to: Option<String>,
@@ -80,6 +84,9 @@ pub struct StepFlags {
     /// The items of a group, in each dimension
     #[arg(long, value_name = "SIZES", value_parser = sizes)]
     pub group: Option<Sizes>,
+    /// The global id of the first item, in each dimension
+    #[arg(long, value_name = "IDS", value_parser = offset)]
+    pub offset: Option<Sizes>,
     /// Launch this many times before looking at the results
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     pub times: u32,
@@ -191,6 +198,9 @@ impl Settings {
                 None => Ok(()),
             }
         }
+        if self.build_only || later.build_only {
+            return Err("--build-only launches nothing, so no --then can go with it".into());
+        }
         once("FILE", &mut self.file, later.file)?;
         once("--source", &mut self.source, later.source)?;
         once("--language", &mut self.language, later.language)?;
@@ -215,6 +225,12 @@ fn sizes(text: &str) -> Result<Sizes, String> {
         Some(_) => Ok(sizes),
         None => Err("that is more items than 64 bits can count".into()),
     }
+}
+
+fn offset(text: &str) -> Result<Sizes, String> {
+    let ids = text.split(['x', ',']).map(|id| id.trim().parse().ok());
+    let ids = ids.collect::<Option<Sizes>>();
+    ids.ok_or("write a decimal number for each dimension, like 5 or 0,16".into())
 }
 
 /// Splits `head[inside]`.

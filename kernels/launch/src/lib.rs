@@ -9,8 +9,8 @@ mod compare;
 mod crash;
 mod execute;
 mod flags;
+mod macros;
 mod memory;
-mod number;
 mod plan;
 mod program;
 mod reference;
@@ -19,16 +19,17 @@ mod values;
 
 use std::io::{BufWriter, Write};
 
-use compare::{Standard, compare};
+use compare::{Standard, compare, doubtful_elements};
 use execute::{Execution, prepare};
 use flags::LaunchFlags;
 pub use flags::launch_command;
-use memory::is_still_blank;
+use memory::{BLANK, OTHER_BLANK, is_still_blank};
 use plan::{Action, Inspection, Plan};
 use program::{KernelFile, Programs};
 use reference::{Answers, Reference, describe};
 
 use harness_backend::Api;
+use harness_backend::host::Host;
 use harness_check::{Failure, Fixture};
 
 /// What is kept from one `launch` to the next.
@@ -65,6 +66,19 @@ impl Launcher {
         };
         let settings = &request.settings;
         let file = KernelFile::read(settings).map_err(Failure::Usage)?;
+        if settings.compile_ahead {
+            let agrees = request.steps.iter().any(|step| !step.agree.is_empty());
+            if agrees && Reference::id(settings).starts_with("host") {
+                file.for_reference().compile_ahead(&Host, 0);
+            }
+            file.compile_ahead(&*fixture.backend(), fixture.device());
+            return Ok(String::new());
+        }
+        if settings.build_only {
+            let queue = fixture.queue(fixture.device())?;
+            self.programs.build(&*fixture.backend(), &queue, &file)?;
+            return Ok(format!("{} builds", file.path));
+        }
         let plan = self.plan(fixture, &request, &file)?;
         if let Some(path) = &settings.answers_to {
             let file = file.for_reference();
@@ -77,16 +91,21 @@ impl Launcher {
             Some(_) => Some(self.reference.answers(args, settings, &file, &plan)?),
             None => None,
         };
-        let execution = Execution::new(fixture, program, &plan)?;
+        let execution = Execution::new(fixture, program.clone(), &plan, BLANK)?;
         let mut inspector = Inspector {
             execution: &execution,
             plan: &plan,
             reference: Reference::id(settings),
             answers: answers.as_ref().map_or(&[], |answers| &answers.bytes),
             verified: Vec::new(),
+            doubts: Vec::new(),
             out,
         };
         execution.run(|step| inspector.inspect_all(&step.inspections))?;
+        if !inspector.doubts.is_empty() {
+            let again = Execution::new(fixture, program, &plan, OTHER_BLANK)?;
+            settle(&again, &inspector.doubts)?;
+        }
         let mut lines = inspector.verified;
         let remark = match &answers {
             _ if plan.steps.iter().all(|step| step.inspections.is_empty()) => {
@@ -124,6 +143,28 @@ impl Launcher {
     }
 }
 
+/// Elements that look blank, by their places in an inspection.
+type Doubt<'a> = (&'a Inspection, Vec<usize>);
+
+/// Fails if an element that looked blank does so again, in a run with another blank.
+fn settle(again: &Execution, doubts: &[Doubt]) -> Result<(), Failure> {
+    let other_blank: u64 = u16::from_le_bytes([OTHER_BLANK; 2]).into();
+    again.run(|step| {
+        let is_due = |it: &Inspection| step.inspections.iter().any(|own| std::ptr::eq(own, it));
+        for (it, places) in doubts.iter().filter(|(it, _)| is_due(it)) {
+            let found = again.read(it.buffer, it)?;
+            if let Some(place) = places
+                .iter()
+                .find(|at| it.number.load(&found, **at) == other_blank)
+            {
+                let (name, index) = (&it.name, it.elements.start + place);
+                return Err(Failure::Wrong(format!("{name}[{index}] was never written")));
+            }
+        }
+        Ok(())
+    })
+}
+
 /// Looks at the results of each launch in turn.
 struct Inspector<'a> {
     execution: &'a Execution<'a>,
@@ -132,12 +173,13 @@ struct Inspector<'a> {
     /// Those that are not yet compared.
     answers: &'a [u8],
     verified: Vec<String>,
+    doubts: Vec<Doubt<'a>>,
     out: &'a mut dyn Write,
 }
 
-impl Inspector<'_> {
+impl<'a> Inspector<'a> {
     /// Makes every comparison, so that one wrong buffer does not hide another.
-    fn inspect_all(&mut self, inspections: &[Inspection]) -> Result<(), Failure> {
+    fn inspect_all(&mut self, inspections: &'a [Inspection]) -> Result<(), Failure> {
         let mut mismatches = Vec::new();
         for inspection in inspections {
             match self.inspect(inspection) {
@@ -151,7 +193,7 @@ impl Inspector<'_> {
         Err(Failure::Wrong(mismatches.join("\n")))
     }
 
-    fn inspect(&mut self, it: &Inspection) -> Result<(), Failure> {
+    fn inspect(&mut self, it: &'a Inspection) -> Result<(), Failure> {
         let found = self.execution.read(it.buffer, it)?;
         let (bytes, other) = match &it.action {
             Action::Print => {
@@ -184,6 +226,9 @@ impl Inspector<'_> {
         };
         let line = compare(it, &standard, &found).map_err(Failure::Wrong)?;
         self.verified.push(line);
+        let places = doubtful_elements(it, &bytes, &found);
+        self.doubts
+            .extend((!places.is_empty()).then_some((it, places)));
         Ok(())
     }
 

@@ -4,12 +4,15 @@ use std::ops::Range;
 
 use harness_backend::{Aspect, Backend, Command, Limit, Memory, MemoryKind, Queue};
 use harness_check::{Failure, Fixture};
+use harness_source::random_word;
 
 use super::arguments::Buffer;
-use super::values::{Values, random_word};
+use super::values::Values;
 
 /// Each byte of a buffer that was given no values.
 pub const BLANK: u8 = 0xaa;
+/// The same for a second run, which tells an element that was never written from one that only looks so.
+pub const OTHER_BLANK: u8 = 0x55;
 
 /// The bytes on each side. After a buffer that is shorter than its range there are more, up to the
 /// second number, so that the commonest mistake stays inside the allocation.
@@ -43,6 +46,7 @@ impl<'a> Guarded<'a> {
         queue: &Queue,
         buffer: &'a Buffer,
         index: usize,
+        blank: u8,
     ) -> Result<Self, Failure> {
         let lacking = buffer.reach.saturating_sub(buffer.length);
         let after = GUARD + (lacking.saturating_mul(buffer.number.size())).min(LONGEST_GUARD);
@@ -62,7 +66,7 @@ impl<'a> Guarded<'a> {
             after,
             pattern: words.flat_map(u64::to_le_bytes).collect(),
         };
-        guarded.fill(&*fixture.backend(), queue)?;
+        guarded.fill(&*fixture.backend(), queue, blank)?;
         Ok(guarded)
     }
 
@@ -72,7 +76,7 @@ impl<'a> Guarded<'a> {
         bytes
     }
 
-    fn fill(&self, backend: &dyn Backend, queue: &Queue) -> Result<(), Failure> {
+    fn fill(&self, backend: &dyn Backend, queue: &Queue, blank: u8) -> Result<(), Failure> {
         let Buffer { number, length, .. } = *self.buffer;
         if let Some((memory, offset)) = &self.before {
             backend.write(queue, &memory.at(*offset), &self.guard(GUARD))?;
@@ -90,7 +94,7 @@ impl<'a> Guarded<'a> {
             }
             let mut bytes = match &self.buffer.values {
                 Some(values) => values.bytes(number, elements),
-                None => vec![BLANK; elements.len() * number.size()],
+                None => vec![blank; elements.len() * number.size()],
             };
             if is_last {
                 bytes.append(&mut self.guard(self.after));

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use harness_source::Number;
+
 use super::arguments::{Bindings, Bound, Buffer, another_buffer};
 use super::compare::Tolerance;
 use super::flags::{LaunchFlags, Part, Sizes, StepFlags, listed, setting_for};
-use super::number::Number;
 use super::signature::{Passing, Signature};
 use super::values::{Values, seed_for};
 
@@ -22,6 +23,7 @@ pub struct Step {
     pub args: Vec<Bound>,
     pub range: Sizes,
     pub group: Option<Sizes>,
+    pub offset: [u64; 3],
     pub times: u32,
     pub inspections: Vec<Inspection>,
 }
@@ -95,6 +97,7 @@ impl Step {
         Ok(Self {
             kernel: kernel.name.clone(),
             args,
+            offset: offset(flags, before, &range)?,
             range,
             group,
             times: flags.times,
@@ -161,6 +164,28 @@ fn shape(
         )),
         _ => Ok((range.clone(), group.cloned())),
     }
+}
+
+/// Like the group, an offset stays until there is a new range.
+fn offset(flags: &StepFlags, before: Option<&Step>, range: &[u64]) -> Result<[u64; 3], String> {
+    let Some(ids) = &flags.offset else {
+        let kept = before.filter(|_| flags.range.is_none());
+        return Ok(kept.map_or([0; 3], |step| step.offset));
+    };
+    if ids.len() != range.len() {
+        return Err(format!(
+            "--offset needs a number for each dimension of {}",
+            show_sizes(range)
+        ));
+    }
+    if ids
+        .iter()
+        .zip(range)
+        .any(|(id, size)| id.checked_add(*size).is_none())
+    {
+        return Err("with that --offset, the ids need more than 64 bits".into());
+    }
+    Ok([0, 1, 2].map(|d| ids.get(d).copied().unwrap_or(0)))
 }
 
 pub fn show_sizes(sizes: &[u64]) -> String {

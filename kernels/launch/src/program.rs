@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::SystemTime;
 
 use harness_backend::{Backend, Error, Program, Queue};
 use harness_check::Failure;
 use harness_source::{Language, Source, is_self_contained};
 
 use super::flags::Settings;
+use super::macros::with_heads_expanded;
 use super::signature::{Signature, c, ptx, spirv};
 use super::values::{decode, read_file};
 
@@ -36,7 +38,14 @@ impl KernelFile {
         let language = settings.language.unwrap_or_else(|| by_suffix(&path));
         let bytes = read_file(&path, MAX_SOURCE)?;
         let (defines, options) = (&settings.defines, settings.build_options.clone());
-        let text = || with_defines(defines, decode(&bytes));
+        let text = || {
+            let text = with_heads_expanded(&with_defines(defines, decode(&bytes)), &options);
+            match is_self_contained(&text, &options) {
+                true => text,
+                // A driver's own cache may go by the text alone, and miss a header that changed.
+                false => format!("{text}\n\n// {:?}\n", SystemTime::now()),
+            }
+        };
         let content = match language {
             Language::Ptx | Language::SpirV if !defines.is_empty() || !options.is_empty() => {
                 return Err(format!("{language} takes no -D or --build-option"));
@@ -73,6 +82,17 @@ impl KernelFile {
             Content::Text(text) if self.language == Language::Ptx => Ok(ptx::signatures(text)),
             Content::Text(text) => Ok(c::signatures(text, self.language, &self.options)),
         }
+    }
+
+    /// Leaves its code where a later build finds it. That build reports any error.
+    pub fn compile_ahead(&self, backend: &dyn Backend, device: usize) {
+        if let Some(compiler) = backend.abilities().compiler.filter(|_| self.can_be_kept()) {
+            let _ = compiler.compile(device, &self.source());
+        }
+    }
+
+    fn can_be_kept(&self) -> bool {
+        !matches!(&self.content, Content::Text(text) if !is_self_contained(text, &self.options))
     }
 
     fn source(&self) -> Source<'_> {
@@ -139,7 +159,7 @@ impl Programs {
         if kept.len() == KEPT {
             kept.clear();
         }
-        if !matches!(&file.content, Content::Text(text) if !is_self_contained(text)) {
+        if file.can_be_kept() {
             kept.insert(file.clone(), program.clone());
         }
         Ok(program)

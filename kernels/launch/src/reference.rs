@@ -14,7 +14,7 @@ use harness_source::Language;
 use super::crash::BlameReference;
 use super::execute::{Execution, prepare};
 use super::flags::Settings;
-use super::memory::is_still_blank;
+use super::memory::{BLANK, is_still_blank};
 use super::plan::{Inspection, Plan};
 use super::program::{KernelFile, Programs};
 
@@ -42,7 +42,7 @@ impl Answers {
         plan: &Plan,
     ) -> Result<Self, Failure> {
         let program = prepare(fixture, programs, file, plan)?;
-        let execution = Execution::new(fixture, program, plan)?;
+        let execution = Execution::new(fixture, program, plan, BLANK)?;
         let mut bytes = Vec::new();
         execution.run(|step| {
             for agreement in step.agreements() {

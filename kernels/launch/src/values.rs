@@ -5,11 +5,12 @@
 //! ```
 //! Any stretch of elements can be made without those before it, so a large buffer goes in pieces.
 
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 
-use super::number::Number;
+use harness_source::{Number, random_word};
 
 /// The most that is read from a file of values.
 const MAX_FILE: u64 = 256 << 20;
@@ -65,14 +66,6 @@ impl Values {
         elements.for_each(|index| number.push(&mut bytes, element(index as u64)));
         bytes
     }
-}
-
-/// Word `index` of SplitMix64 from `seed`. Tests rely on these numbers: they must never change.
-pub fn random_word(seed: u64, index: u64) -> u64 {
-    let state = seed.wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let state = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let state = (state ^ (state >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    state ^ (state >> 31)
 }
 
 /// The seed of one argument, so that two of them differ and adding one changes no other.
@@ -178,15 +171,50 @@ fn listed_in(path: &str, number: Number) -> Result<Values, String> {
         return Err(format!("{path} is not text: `raw:` reads bytes"));
     }
     let mut bytes = Vec::new();
+    // The numbers of each line that has no empty cell, and the cells of the first of each length that has.
+    let (mut full, mut doubtful) = (HashSet::new(), BTreeMap::new());
     for (index, line) in text.lines().enumerate() {
-        let data = line.split('#').next().unwrap_or_default();
-        let words = data.split(|char: char| char == ',' || char.is_whitespace());
-        for word in words.filter(|word| !word.is_empty()) {
-            let placed = |why| format!("{path}:{}: {why}", index + 1);
+        let placed = |why: String| format!("{path}:{}: {why}", index + 1);
+        let (data, comment) = line.split_once('#').unwrap_or((line, ""));
+        if let Some(error) = spreadsheet_error(comment) {
+            return Err(placed(format!(
+                "`#{error}` is a spreadsheet's error, and no number"
+            )));
+        }
+        let cells: Vec<_> = data
+            .split(if data.contains(',') { ',' } else { '\t' })
+            .collect();
+        let empty = cells.iter().position(|cell| cell.trim().is_empty());
+        if data.contains(',') && empty.is_some_and(|cell| cell + 1 < cells.len()) {
+            return Err(placed(HOLE.into()));
+        }
+        let before = bytes.len();
+        for word in cells.iter().flat_map(|cell| cell.split_whitespace()) {
             number.push(&mut bytes, number.parse(word).map_err(placed)?);
         }
+        let numbers = (bytes.len() - before) / number.size();
+        if empty.is_none() {
+            full.insert(numbers);
+        } else if cells.len() > numbers.max(1) && (numbers > 0 || comment.is_empty()) {
+            doubtful.entry(cells.len()).or_insert(index + 1);
+        }
     }
-    Ok(Values::List(bytes))
+    // A comma may end a line, and tabs may align numbers. They leave a hole only in a table, where
+    // another line has a number in each of as many cells.
+    match doubtful.iter().find(|(cells, _)| full.contains(cells)) {
+        Some((_, line)) => Err(format!("{path}:{line}: {HOLE}")),
+        None => Ok(Values::List(bytes)),
+    }
+}
+
+const HOLE: &str = "a cell is empty, which would shift all the numbers after it";
+
+/// The rest of a cell like `#N/A` or `#DIV/0!`, which would otherwise pass for a comment.
+fn spreadsheet_error(after_hash: &str) -> Option<&str> {
+    let cell = after_hash.split([',', ';', '\t', ' ']).next()?;
+    let is_shouted = !cell.chars().any(char::is_lowercase) && cell.len() > 1;
+    let is_error = cell.ends_with(['!', '?']) || ["N/A", "N/D", "N/B", "NV"].contains(&cell);
+    (is_shouted && is_error).then_some(cell)
 }
 
 fn stored_in(path: &str, number: Number) -> Result<Values, String> {
@@ -219,6 +247,40 @@ mod tests {
         assert_eq!(Number::Float.real(tenths[1000]), 100.0);
         for wrong in ["1,2,4,...", "1,...", "1,2,...,9", "1,,2"] {
             assert!(Values::parse(wrong, Number::Int, 0).is_err(), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn a_hole_in_a_file_is_refused_and_a_layout_is_not() {
+        let count = |text: &str| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, text).unwrap();
+            let values = listed_in(file.path().to_str().unwrap(), Number::Int);
+            values.map(|values| values.count(Number::Int).unwrap())
+        };
+        for hole in [
+            "4,5,6\n1, ,3",
+            "4,5,6\n,2,3",
+            "4,5,6\r\n1,2,\r\n",
+            "4,5,6\n,,",
+            "4\t5\t6\n1\t\t3",
+            "4\t5\t6\n\t2\t3",
+            "4\n#N/A\n6",
+            "4,5\n1,#DIV/0!",
+            "4\t5\n#NAME?\t2",
+        ] {
+            assert!(
+                count(hole).is_err_and(|why| why.contains(":2: ")),
+                "{hole:?}"
+            );
+        }
+        for whole in [
+            "1, 2,\n3, 4,\n5, 6",
+            "1,2,3,\n4,5,6,\n",
+            "# NOTE!\n1 2 3 #TODO\n\n4,5,6 # more",
+            "\t1\t\t2\t\t3\n\t4\t\t5\t\t6",
+        ] {
+            assert_eq!(count(whole), Ok(6), "{whole:?}");
         }
     }
 

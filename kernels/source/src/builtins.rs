@@ -64,16 +64,29 @@ const CONSTANTS: [(&str, &str); 12] = [
 
 const MODES: [&str; 4] = ["rte", "rtz", "rtp", "rtn"];
 
+/// The offset is what a group's first id has more than it would without one. Only the last group
+/// can be smaller than the others.
+const GLOBAL_OFFSET: &str = "#define get_global_offset(d) (get_global_id(d) - get_local_id(d) - \
+    (get_group_id(d) + 1 == get_num_groups(d) ? get_global_size(d) - get_local_size(d) \
+    : get_group_id(d) * get_local_size(d)))\n";
+
 /// What follows the prelude of `dialect`.
 pub fn of(dialect: Dialect) -> &'static str {
     match dialect {
-        Dialect::OpenCl | Dialect::SpirV => "",
+        Dialect::OpenCl => "",
+        Dialect::SpirV => GLOBAL_OFFSET,
         Dialect::C | Dialect::Cuda | Dialect::Hip => &BUILTINS,
     }
 }
 
+/// Whether the portable subset has a function of this name.
+pub fn is_portable_builtin(name: &str) -> bool {
+    BUILTINS.contains(&format!("#define {name}("))
+}
+
 static BUILTINS: LazyLock<String> = LazyLock::new(|| {
     let mut header = Header(include_str!("../prelude/builtins.h").into());
+    header.line(GLOBAL_OFFSET);
     header.library();
     header.integers();
     header.floats();

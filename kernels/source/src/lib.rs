@@ -5,10 +5,13 @@
 
 mod builtins;
 mod cache;
+mod number;
 mod portable;
 mod spirv;
 
+pub use builtins::is_portable_builtin;
 pub use cache::{compile_once, is_self_contained};
+pub use number::{Number, random_word};
 pub use portable::{C_FLAGS, Dialect, Parameter, Signature, signatures, translate};
 pub use portable::{Token, enclosed, tokens};
 pub use spirv::bundled_spirv;
@@ -77,6 +80,14 @@ impl<'a> Source<'a> {
             Self::Text { language, .. } => *language,
             Self::SpirV(_) => Language::SpirV,
         }
+    }
+
+    /// The same source with another text, if it has one.
+    pub fn with_text(mut self, other: &'a str) -> Self {
+        if let Self::Text { text, .. } = &mut self {
+            *text = other;
+        }
+        self
     }
 
     pub fn options(&self) -> &'a [String] {

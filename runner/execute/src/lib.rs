@@ -1,6 +1,7 @@
 //! The scheduler and its device leases, the shell for RUN lines, and resident workers.
 
 mod cases;
+mod compile_ahead;
 mod delegation;
 mod direct;
 mod execution;
@@ -18,6 +19,7 @@ mod worker;
 mod wrapper;
 
 pub use cases::{CaseObserver, run_cases};
+pub use compile_ahead::launches_kernels;
 pub use execution::{Execution, Ran};
 pub use scheduler::{Need, Scheduler};
 pub use services::{Live, Services};

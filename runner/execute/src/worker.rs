@@ -58,6 +58,8 @@ pub(crate) struct Worker {
     /// The arguments of its last requests, the current one too.
     recent: VecDeque<Vec<String>>,
     served: usize,
+    /// It compiles ahead of tests, outside any lease, and so must never get a context.
+    pub only_compiles: bool,
     /// To the current call, once it has come.
     pub reply: Option<Reply>,
     busy: Option<Busy>,
@@ -97,6 +99,7 @@ impl Worker {
             environment,
             recent: VecDeque::new(),
             served: 0,
+            only_compiles: false,
             reply: None,
             busy: None,
         })
@@ -212,9 +215,19 @@ impl Pool {
         selected: &SelectedDevice,
         environment: &Arc<Environment>,
     ) -> Option<Worker> {
+        self.take_for(selected, environment, false)
+    }
+
+    pub fn take_for(
+        &self,
+        selected: &SelectedDevice,
+        environment: &Arc<Environment>,
+        only_compiles: bool,
+    ) -> Option<Worker> {
         let mut idle = self.idle();
         let fits = |worker: &Worker| {
             worker.selected.number == selected.number
+                && worker.only_compiles == only_compiles
                 && Arc::ptr_eq(&worker.environment, environment)
         };
         let position = idle.iter().rposition(fits)?;

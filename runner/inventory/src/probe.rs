@@ -255,6 +255,10 @@ impl DriverReport {
                 .get_or_insert_default()
                 .extend(holds.then_some(query)),
             Value::Feature(holds) => device.features.extend(holds.then_some(query)),
+            Value::Extensions(names) => {
+                let features = names.iter().map(|name| format!("ext-{name}"));
+                device.features.extend(features)
+            }
             Value::SubGroupSizes(sizes) => {
                 device.sub_group_sizes = sizes.iter().map(|&size| size as u32).collect()
             }

@@ -104,6 +104,11 @@ impl DeviceFacts {
         let unknown = match feature.strip_prefix("aspect-") {
             Some(kind @ ("cpu" | "gpu" | "accelerator")) => return self.has(kind),
             Some(aspect) => !self.aspects_are_listed || self.unknown_aspects.contains(aspect),
+            // Every OpenCL device has extensions, so with none they were not asked for or not told.
+            None if feature.starts_with("ext-") => {
+                let mut known = self.features.iter();
+                self.features.contains("opencl") && !known.any(|name| name.starts_with("ext-"))
+            }
             None if feature.starts_with("sg-") => self.unknown_aspects.contains("sub_group_sizes"),
             None => {
                 let mut unreported = self.unreported.iter();

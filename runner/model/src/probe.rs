@@ -49,6 +49,8 @@ pub enum Value {
     Aspect(bool),
     /// The query is one of [`FEATURES`].
     Feature(bool),
+    /// The query is `extensions`. They include the optional features of OpenCL C.
+    Extensions(Vec<String>),
     /// The query is `sub_group_sizes`.
     SubGroupSizes(Vec<u64>),
     /// The query is `atomic_scopes_KIND`, for device, host and shared memory.

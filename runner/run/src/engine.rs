@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use harness_execute::{Ran, Scheduler, Services};
+use harness_execute::{Need, Ran, Scheduler, Services, launches_kernels};
 use harness_judge::{Evidence, judge};
 use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict};
 use harness_plan::{Job, PlannedJob, Step, Target};
@@ -29,6 +30,8 @@ const SECOND_OPINIONS: usize = 3;
 const TRIFLE: Duration = Duration::from_millis(1);
 
 pub(crate) enum Task {
+    /// Compiles the kernels of a job without a lease, and then queues it.
+    Compile(PlannedJob),
     Begin(PlannedJob),
     Continue(Box<Progress>),
     Batch(Box<Batch>),
@@ -84,7 +87,7 @@ impl Engine<'_, '_> {
         jobs: impl Iterator<Item = PlannedJob>,
         isolation: impl Fn(&PlannedJob) -> Isolation,
     ) {
-        let mut cases = Gathering::default();
+        let (mut cases, mut launching) = (Gathering::default(), HashMap::new());
         for (rank, planned) in (FIRST_RANK..).zip(jobs) {
             match (isolation(&planned), planned.whole()) {
                 (Isolation::None, Some(job)) if job.steps[0].case().is_some() => {
@@ -95,14 +98,10 @@ impl Engine<'_, '_> {
                 {
                     self.submit(rank, planned.into_job(), Isolation::None)
                 }
-                (Isolation::None, _) => {
-                    let need = self.resources.need(
-                        [planned.config()],
-                        planned.first_devices(),
-                        &Isolation::None,
-                    );
-                    self.scheduler.add(rank, need, Task::Begin(planned));
-                }
+                (Isolation::None, _) if self.compiles_ahead(&planned, &mut launching) => self
+                    .scheduler
+                    .add(rank, Need::default(), Task::Compile(planned)),
+                (Isolation::None, _) => self.queue_beginning(rank, planned),
                 (isolation, _) => self.submit(ISOLATED_RANK, planned.into_job(), isolation),
             }
         }
@@ -110,6 +109,27 @@ impl Engine<'_, '_> {
         for (rank, batch) in cases.batches(at_once) {
             self.queue(rank, Task::Batch(Box::new(batch)));
         }
+    }
+
+    fn queue_beginning(&self, rank: usize, planned: PlannedJob) {
+        let (config, devices) = (planned.config(), planned.first_devices());
+        let need = self.resources.need([config], devices, &Isolation::None);
+        self.scheduler.add(rank, need, Task::Begin(planned));
+    }
+
+    /// Whether the job launches kernels on a device that takes fewer tests at once than there are
+    /// threads. `launching` remembers the tests that launch, since making each job to look costs too much.
+    fn compiles_ahead(&self, planned: &PlannedJob, launching: &mut HashMap<PathBuf, bool>) -> bool {
+        let is_scarce = |card: usize| self.resources.capacities[card] < self.limits.jobs;
+        if !planned
+            .first_devices()
+            .first()
+            .is_some_and(|it| is_scarce(it.card))
+        {
+            return false;
+        }
+        let known = launching.entry(planned.config().source.clone());
+        *known.or_insert_with(|| launches_kernels(&planned.job()))
     }
 
     pub fn submit(&self, rank: usize, job: Job, isolation: Isolation) {
@@ -175,6 +195,10 @@ impl Engine<'_, '_> {
     fn perform(&self, rank: usize, task: Task) {
         match task {
             _ if stop::is_requested() => self.scheduler.close(),
+            Task::Compile(planned) => {
+                self.services.compile_ahead(&planned.job());
+                self.queue_beginning(rank, planned);
+            }
             Task::Begin(job) => self.step(
                 rank,
                 Progress::new(Arc::new(job.into_job()), Isolation::None),

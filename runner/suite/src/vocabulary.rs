@@ -11,6 +11,8 @@ const ASPECTS: &str = "cpu gpu accelerator custom emulated host_debuggable fp16 
     online_compiler online_linker queue_profiling usm_device_allocations usm_host_allocations \
     usm_atomic_host_allocations usm_shared_allocations usm_atomic_shared_allocations \
     usm_system_allocations";
+/// How the names of SYCL's and OpenCL's extensions and of OpenCL C's optional features begin.
+const OPEN_ENDED: [&str; 4] = ["aspect-ext_", "ext-cl_", "ext-cles_", "ext-__opencl_c_"];
 const ARCHITECTURES: [&str; 7] = [
     "gfx",
     "sm_",
@@ -76,7 +78,8 @@ impl Vocabulary {
     /// Whether the name says something about one device.
     pub fn is_about_a_device(&self, name: &str) -> bool {
         self.of_devices.contains(name)
-            || name.starts_with("aspect-ext_") && slip_for(name, &self.of_devices).is_none()
+            || OPEN_ENDED.iter().any(|start| name.starts_with(start))
+                && slip_for(name, &self.of_devices).is_none()
             || name
                 .strip_prefix("sg-")
                 .is_some_and(|size| size.parse::<u32>().is_ok())
@@ -131,6 +134,7 @@ mod tests {
             "long-tests",
             "arch-gfx1031",
             "sg-32",
+            "ext-cl_khr_fp16",
             "any-device-is-hip",
             "aspect-ext_oneapi_graph",
         ] {

@@ -14,8 +14,9 @@ use harness_source::{Language, Source};
 
 use super::memory::{read_directly, write_directly};
 use super::{
-    Address, Admitted, Aspect, Backend, Command, Context, Error, Event, Identity, Kernel, Limit,
-    Memory, MemoryKind, Peering, PointerInfo, Program, Promises, Queue, Result, Scope, Timestamps,
+    Abilities, Address, Admitted, Aspect, Backend, Command, Context, Error, Event, Identity,
+    Kernel, Limit, Memory, MemoryKind, Peering, PointerInfo, Program, Promises, Queue, Result,
+    Scope, Timestamps,
 };
 use crate::grid::GridLimits;
 
@@ -87,6 +88,13 @@ impl Backend for Cuda {
 
     fn can_build(&self, _device: usize, language: Language) -> Result<()> {
         program::can_build(language)
+    }
+
+    fn abilities(&self) -> Abilities<'_> {
+        Abilities {
+            compiler: Some(self),
+            ..Abilities::default()
+        }
     }
 
     fn context(&self, devices: &[usize]) -> Result<Context> {

@@ -6,12 +6,13 @@ use std::ptr::null_mut;
 
 use harness_source::{Dialect, Language, Parameter, Source, compile_once};
 
+use super::Cuda;
 use super::compiler::Nvrtc;
 use super::device::Device;
 use super::queue::{CudaContext, Object, Scoped, Stream};
 use super::raw::*;
 use crate::ffi::{self, c_string, failed_with, output};
-use crate::{Arg, Context, Error, Kernel, Launch, Program, Result};
+use crate::{Arg, Compiler, Context, Error, Kernel, Launch, Program, Result};
 
 pub fn can_build(language: Language) -> Result<()> {
     match language {
@@ -21,9 +22,16 @@ pub fn can_build(language: Language) -> Result<()> {
     }
 }
 
-pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Program> {
+impl Compiler for Cuda {
+    fn compile(&self, device: usize, source: &Source) -> Result<Vec<u8>> {
+        image(self.device(device)?, source)
+    }
+}
+
+/// Machine code where NVRTC knows the device, so that the driver has nothing left to compile.
+fn image(device: &Device, source: &Source) -> Result<Vec<u8>> {
     let ptx = |text: &str| c_string(text).map(CString::into_bytes_with_nul);
-    let image = match source {
+    Ok(match source {
         Source::Bundled(file) => ptx(file.ptx)?,
         Source::Text {
             language: Language::Ptx,
@@ -34,14 +42,16 @@ pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Prog
             can_build(source.language())?;
             let capability = device.capability()?;
             let text = source.text_for(Dialect::Cuda).unwrap_or_default();
-            let toolkit = ["LD_LIBRARY_PATH", "CUDA_PATH"].map(std::env::var_os);
-            let settings = (toolkit, capability, source.options());
-            compile_once(&text, settings, || {
+            let toolkit = std::env::var_os("CUDA_PATH");
+            compile_once(&text, source.options(), (toolkit, capability), || {
                 Nvrtc::installed()?.image(source, capability)
             })?
         }
-    };
-    let module = load(context, &image)?;
+    })
+}
+
+pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Program> {
+    let module = load(context, &image(device, source)?)?;
     Ok(Program::new(context, device.index, source, module))
 }
 

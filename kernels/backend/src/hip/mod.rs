@@ -21,8 +21,9 @@ use harness_source::{Language, Source};
 
 use super::ffi::output;
 use super::{
-    Address, Admitted, Aspect, Backend, Command, Context, Error, Event, Identity, Kernel, Limit,
-    Memory, MemoryKind, Peering, PointerInfo, Program, Promises, Queue, Result, Scope, Timestamps,
+    Abilities, Address, Admitted, Aspect, Backend, Command, Context, Error, Event, Identity,
+    Kernel, Limit, Memory, MemoryKind, Peering, PointerInfo, Program, Promises, Queue, Result,
+    Scope, Timestamps,
 };
 
 pub struct Hip {
@@ -139,6 +140,13 @@ impl Backend for Hip {
 
     fn can_build(&self, _device: usize, language: Language) -> Result<()> {
         program::can_build(self, language)
+    }
+
+    fn abilities(&self) -> Abilities<'_> {
+        Abilities {
+            compiler: Some(self),
+            ..Abilities::default()
+        }
     }
 
     fn context(&self, devices: &[usize]) -> Result<Context> {

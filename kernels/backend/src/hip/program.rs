@@ -11,7 +11,7 @@ use super::raw::Table;
 use super::{Hip, Owned, device};
 use crate::ffi::{c_string, output};
 use crate::grid::GridLimits;
-use crate::{Arg, Context, Error, Kernel, Launch, Program, Result};
+use crate::{Arg, Compiler, Context, Error, Kernel, Launch, Program, Result};
 
 pub fn can_build(hip: &Hip, language: Language) -> Result<()> {
     if !matches!(language, Language::Portable | Language::Hip) {
@@ -23,23 +23,29 @@ pub fn can_build(hip: &Hip, language: Language) -> Result<()> {
     }
 }
 
+impl Compiler for Hip {
+    fn compile(&self, device: usize, source: &Source) -> Result<Vec<u8>> {
+        // A bundled kernel must build: without a compiler its check fails instead of being skipped.
+        if !matches!(source, Source::Bundled(_)) {
+            can_build(self, source.language())?;
+        }
+        let (_, target) = device::name_and_target(self, device)?;
+        let text = source.text_for(Dialect::Hip).unwrap_or_default();
+        let rocm = &self.runtime.path;
+        compile_once(&text, source.options(), (rocm, &target), || {
+            compile(self.compiler(), &target, source)
+        })
+    }
+}
+
 pub fn build(hip: &Hip, context: &Context, device: usize, source: &Source) -> Result<Program> {
     context.require(device)?;
-    // A bundled kernel must build: without a compiler its check fails instead of being skipped.
-    if !matches!(source, Source::Bundled(_)) {
-        can_build(hip, source.language())?;
-    }
     let native: Native = (load(hip, device, source)?, AcrossPcie::of(source));
     Ok(Program::new(context, device, source, native))
 }
 
 fn load(hip: &Hip, device: usize, source: &Source) -> Result<Module> {
-    let (_, target) = device::name_and_target(hip, device)?;
-    let text = source.text_for(Dialect::Hip).unwrap_or_default();
-    let rocm = (&hip.runtime.path, std::env::var_os("LD_LIBRARY_PATH"));
-    let code = compile_once(&text, (rocm, &target, source.options()), || {
-        compile(hip.compiler(), &target, source)
-    })?;
+    let code = hip.compile(device, source)?;
     crate::trace::host_memory(&code);
     // SAFETY: the image is a whole code object.
     let module = hip.own(device, Table::hipModuleUnload, |api, out| unsafe {

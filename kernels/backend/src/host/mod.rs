@@ -71,6 +71,8 @@ impl Backend for Host {
     fn abilities(&self) -> Abilities<'_> {
         Abilities {
             clock: Some(self),
+            compiler: Some(self),
+            opencl_c: None,
             sub_buffers: Some(self),
         }
     }

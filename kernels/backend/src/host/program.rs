@@ -2,19 +2,22 @@
 #![allow(unsafe_code)]
 
 use std::ffi::OsString;
+use std::hash::Hash;
+use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::{env, fs, io, thread};
 
 use harness_source::{C_FLAGS, Dialect, Language, Source, compile_once};
 
+use super::Host;
 use super::device::{GRID, Refusal, THREADS};
 use super::memory::{address, kernel_can_use};
 use super::queue::Work;
 use super::raw::{self, Entry};
 use crate::ffi::{Library, c_string};
 use crate::grid::Piece;
-use crate::{Arg, Context, Error, Kernel, Launch, Program, Queue, Result};
+use crate::{Arg, Compiler, Context, Error, Kernel, Launch, Program, Queue, Result};
 
 /// A launch of fewer items stays on its queue's thread.
 const ITEMS_WORTH_THREADS: u64 = 1024;
@@ -41,6 +44,13 @@ fn compiler() -> Command {
     command
 }
 
+/// A test may name a compiler of its own by a path, and another test a different file by the same.
+fn compiler_identity() -> impl Hash {
+    let name = env::var_os("CC");
+    let file = name.as_ref().and_then(|name| fs::metadata(name).ok());
+    (name, file.map(|it| (it.ino(), it.ctime(), it.ctime_nsec())))
+}
+
 pub fn can_build(language: Language) -> Result<()> {
     static FOUND: LazyLock<io::Result<()>> =
         LazyLock::new(|| compiler().arg("--version").output().map(drop));
@@ -60,33 +70,41 @@ pub fn build(context: &Context, device: usize, source: &Source) -> Result<Progra
     context.require(device)?;
     let native = match source {
         Source::Bundled(file) => HostProgram::Bundled(file.name),
-        _ => HostProgram::Compiled(compile(source)?),
+        _ => HostProgram::Compiled(load(&Host.compile(device, source)?)?),
     };
     Ok(Program::new(context, device, source, native))
 }
 
-fn compile(source: &Source) -> Result<Library> {
-    can_build(source.language())?;
-    let failed = |error: io::Error| Error::Build {
-        log: format!("cannot compile for the host: {error}"),
-    };
+fn failed(error: io::Error) -> Error {
+    let log = format!("cannot compile for the host: {error}");
+    Error::Build { log }
+}
+
+impl Compiler for Host {
+    fn compile(&self, _device: usize, source: &Source) -> Result<Vec<u8>> {
+        can_build(source.language())?;
+        let text = source.text_for(Dialect::C).unwrap_or_default();
+        compile_once(&text, source.options(), compiler_identity(), || {
+            let folder = tempfile::tempdir().map_err(failed)?;
+            let [input, output] = ["kernel.c", "output.so"].map(|name| folder.path().join(name));
+            fs::write(&input, &text).map_err(failed)?;
+            let mut command = compiler();
+            command.args(C_FLAGS).args(LIBRARY_FLAGS);
+            command.args(source.options()).arg(input);
+            let ran = command.args(["-lm", "-o"]).arg(&output).output();
+            let ran = ran.map_err(failed)?;
+            if !ran.status.success() {
+                let log = String::from_utf8_lossy(&ran.stderr).into_owned();
+                return Err(Error::Build { log });
+            }
+            fs::read(&output).map_err(failed)
+        })
+    }
+}
+
+fn load(code: &[u8]) -> Result<Library> {
     let folder = tempfile::tempdir().map_err(failed)?;
-    let [input, output, library] =
-        ["kernel.c", "output.so", "kernel.so"].map(|name| folder.path().join(name));
-    let text = source.text_for(Dialect::C).unwrap_or_default();
-    let code = compile_once(&text, (env::var_os("CC"), source.options()), || {
-        fs::write(&input, &text).map_err(failed)?;
-        let mut command = compiler();
-        command.args(C_FLAGS).args(LIBRARY_FLAGS);
-        command.args(source.options()).arg(input);
-        let ran = command.args(["-lm", "-o"]).arg(&output).output();
-        let ran = ran.map_err(failed)?;
-        if !ran.status.success() {
-            let log = String::from_utf8_lossy(&ran.stderr).into_owned();
-            return Err(Error::Build { log });
-        }
-        fs::read(&output).map_err(failed)
-    })?;
+    let library = folder.path().join("kernel.so");
     fs::write(&library, code).map_err(failed)?;
     Library::open(&[library]).map_err(|error| Error::Build {
         log: error.to_string(),

@@ -130,6 +130,7 @@ impl Backend for LevelZero {
     fn abilities(&self) -> Abilities<'_> {
         Abilities {
             clock: Some(self),
+            compiler: Some(self),
             ..Abilities::default()
         }
     }

@@ -1,6 +1,5 @@
 //! Modules from SPIR-V, their kernels, and launches.
 
-use std::borrow::Cow;
 use std::ptr::null_mut;
 
 use harness_source::{Dialect, Language, Parameter, Source, compile_once};
@@ -12,7 +11,7 @@ use super::raw::{self, Table};
 use super::{LevelZero, Owned, compiler, structure};
 use crate::ffi::{c_string, output, text};
 use crate::grid::{GridLimits, Window};
-use crate::{Arg, Context, Error, Event, Kernel, Launch, Program, Queue, Result};
+use crate::{Arg, Compiler, Context, Error, Event, Kernel, Launch, Program, Queue, Result};
 
 pub fn can_build(device: &Device, language: Language) -> Result<()> {
     if device.modules()?.spirvVersionSupported == 0 {
@@ -27,6 +26,28 @@ pub fn can_build(device: &Device, language: Language) -> Result<()> {
     }
 }
 
+impl Compiler for LevelZero {
+    fn compile(&self, device: usize, source: &Source) -> Result<Vec<u8>> {
+        let target = &self.devices[device];
+        let language = match source {
+            Source::Bundled(_) => Language::SpirV,
+            _ => source.language(),
+        };
+        can_build(target, language)?;
+        match source {
+            Source::Bundled(file) => Ok(file.spirv.into()),
+            Source::SpirV(code) => Ok(code.to_vec()),
+            Source::Text { .. } => {
+                let device_id = target.properties()?.deviceId;
+                let text = source.text_for(Dialect::SpirV).unwrap_or_default();
+                compile_once(&text, source.options(), device_id, || {
+                    compiler::compile(source, device_id)
+                })
+            }
+        }
+    }
+}
+
 pub fn build(
     backend: &LevelZero,
     context: &Context,
@@ -35,25 +56,7 @@ pub fn build(
 ) -> Result<Program> {
     context.require(device)?;
     let (api, target) = (backend.api, &backend.devices[device]);
-    let language = match source {
-        Source::Bundled(_) => Language::SpirV,
-        _ => source.language(),
-    };
-    can_build(target, language)?;
-    let code = match source {
-        Source::Bundled(file) => Cow::Borrowed(file.spirv),
-        Source::SpirV(code) => Cow::Borrowed(*code),
-        Source::Text { .. } => {
-            let device_id = target.properties()?.deviceId;
-            let text = source.text_for(Dialect::SpirV).unwrap_or_default();
-            let settings = (
-                std::env::var_os("LD_LIBRARY_PATH"),
-                device_id,
-                source.options(),
-            );
-            compile_once(&text, settings, || compiler::compile(source, device_id))?.into()
-        }
-    };
+    let code = backend.compile(device, source)?;
     // Without the first, offsets into an allocation may be cut to 32 bits. The user's options were
     // for the front end so far, and those such as `-cl-opt-disable` bear on code generation too.
     let flags = c_string(format!(

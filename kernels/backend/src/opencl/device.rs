@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_void};
-use std::mem::offset_of;
 use std::ptr::null_mut;
 
 use super::raw::*;
@@ -21,7 +20,7 @@ pub struct Device {
     pub version: (u32, u32),
     /// Whether it has Intel's USM, which is then used instead of SVM.
     pub usm: bool,
-    extensions: String,
+    pub extensions: String,
 }
 
 /// The bytes that a `clGet…Info` call gives, when called with a size, a place and a place for a size.
@@ -93,7 +92,7 @@ fn platform_table(library: Library, loader: &Table, platform: cl_platform_id) ->
 }
 
 /// The first `MAJOR.MINOR` in a text such as `OpenCL 3.0 CUDA`.
-fn version_in(text: &str) -> (u32, u32) {
+pub fn version_in(text: &str) -> (u32, u32) {
     let parse = |word: &str| {
         let (major, minor) = word.split_once('.')?;
         Some((major.parse().ok()?, minor.parse().ok()?))
@@ -124,7 +123,10 @@ impl Device {
         Ok(device)
     }
 
-    fn query(&self, name: cl_device_info) -> impl Fn(usize, *mut c_void, *mut usize) -> Result<()> {
+    pub fn query(
+        &self,
+        name: cl_device_info,
+    ) -> impl Fn(usize, *mut c_void, *mut usize) -> Result<()> {
         // SAFETY: `info` and `info_bytes` pass places of the size that they say.
         move |size, value, size_out| unsafe {
             self.api
@@ -153,7 +155,7 @@ impl Device {
     }
 
     /// A `cl_ulong`, a bit field or a `size_t`.
-    fn large(&self, name: cl_device_info) -> Result<cl_ulong> {
+    pub fn large(&self, name: cl_device_info) -> Result<cl_ulong> {
         info(self.query(name))
     }
 
@@ -307,12 +309,9 @@ impl Device {
         }
         // Some drivers claim a scope in the API that their compiler lacks.
         let capabilities = self.large(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)?;
-        let features = info_bytes(self.query(CL_DEVICE_OPENCL_C_FEATURES))?;
+        let features = self.language_features()?;
         let claims = |bit: cl_bitfield, feature: &str| {
-            let mut entries = features.chunks_exact(size_of::<cl_name_version>());
-            let named =
-                |entry: &[u8]| ffi::text(&entry[offset_of!(cl_name_version, name)..]) == feature;
-            capabilities & bit != 0 && entries.any(named)
+            capabilities & bit != 0 && features.iter().any(|name| name == feature)
         };
         let device = claims(
             CL_DEVICE_ATOMIC_SCOPE_DEVICE,

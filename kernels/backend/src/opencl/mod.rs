@@ -4,6 +4,7 @@
 //! is device memory, and fine-grained SVM is both host and shared memory.
 
 mod device;
+mod language;
 mod memory;
 mod program;
 mod queue;
@@ -83,6 +84,8 @@ impl Backend for OpenCl {
     fn abilities(&self) -> Abilities<'_> {
         Abilities {
             clock: Some(self),
+            compiler: None,
+            opencl_c: Some(self),
             sub_buffers: Some(self),
         }
     }

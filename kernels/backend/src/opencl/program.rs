@@ -185,19 +185,15 @@ pub fn launch(device: &Device, on: Enqueue, launch: &Launch) -> Result<()> {
         .group
         .as_ref()
         .map_or(null(), |group| group.as_ptr().cast());
-    // SAFETY: the range and the group have a 64-bit `size_t` for each dimension, and the queue keeps
+    let offset = match launch.offset {
+        [0, 0, 0] => null(),
+        _ => launch.offset.as_ptr().cast(),
+    };
+    // SAFETY: the offset, the range and the group have a 64-bit `size_t` for each dimension, and the queue keeps
     // the arguments' memory alive.
     unsafe {
         api.clEnqueueNDRangeKernel(
-            queue,
-            kernel,
-            dimensions,
-            null(),
-            range,
-            group,
-            waits,
-            after,
-            event,
+            queue, kernel, dimensions, offset, range, group, waits, after, event,
         )
     }
 }

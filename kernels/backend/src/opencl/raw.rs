@@ -39,6 +39,10 @@ crate::ffi::declare! {
         CL_DEVICE_OPENCL_C_VERSION: cl_device_info = 0x103d;
         CL_DEVICE_OPENCL_C_FEATURES: cl_device_info = 0x106f;
         CL_DEVICE_EXTENSIONS: cl_device_info = 0x1030;
+        CL_DEVICE_PROFILE: cl_device_info = 0x102e;
+        CL_DEVICE_SINGLE_FP_CONFIG: cl_device_info = 0x101b;
+        CL_DEVICE_HALF_FP_CONFIG: cl_device_info = 0x1033;
+        CL_FP_DENORM: cl_bitfield = 1;
         CL_DEVICE_IL_VERSION: cl_device_info = 0x105b;
         CL_DEVICE_MAX_COMPUTE_UNITS: cl_device_info = 0x1002;
         CL_DEVICE_MAX_WORK_GROUP_SIZE: cl_device_info = 0x1004;

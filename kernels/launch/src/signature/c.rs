@@ -5,10 +5,9 @@
 
 use std::collections::HashMap;
 
-use harness_source::{Language, Token, enclosed, tokens};
+use harness_source::{Language, Number, Token, enclosed, tokens};
 
 use super::{LOCAL_POINTER, POINTER_TO_POINTER, Parameter, Passing, Signature, UNKNOWN_VALUE};
-use crate::number::Number;
 
 /// The most names that are replaced in one declaration, which ends a macro that holds itself.
 const MAX_REPLACEMENTS: usize = 1000;

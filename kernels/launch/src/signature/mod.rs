@@ -4,10 +4,12 @@
 //! are held against these signatures before any device sees them, and what cannot be read is refused.
 
 pub mod c;
+#[cfg(test)]
+mod properties;
 pub mod ptx;
 pub mod spirv;
 
-use super::number::Number;
+use harness_source::Number;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {

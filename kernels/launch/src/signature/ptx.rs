@@ -1,9 +1,8 @@
 //! Signatures in PTX, which gives the size of a parameter and seldom says that it is a pointer.
 
-use harness_source::{Token, enclosed, tokens};
+use harness_source::{Number, Token, enclosed, tokens};
 
 use super::{LOCAL_POINTER, Parameter, Passing, Signature, UNKNOWN_VALUE, types_like};
-use crate::number::Number;
 
 pub fn signatures(text: &str) -> Vec<Signature> {
     let code = tokens(text);

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use harness_backend::ffi;
+use harness_source::Number;
 
 use super::{POINTER_TO_POINTER, Parameter, Passing, Signature, UNKNOWN_VALUE, types_like};
-use crate::number::Number;
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;

@@ -357,3 +357,111 @@ fn a_misfit_a_crash_and_an_endless_loop_each_fail_one_test() {
         check(ran);
     }
 }
+
+#[test]
+fn no_tolerance_covers_an_element_that_was_never_written() {
+    let project = project_with(
+        "kernel void k(global T *out, T value, int items) {
+           if (get_global_id(0) < items) out[get_global_id(0)] = value;
+         }",
+    );
+    for number in ["half", "float", "double"] {
+        let flags = format!("-D T={number} --range 4 --arg value=0 --expect out=0 --abs 1e9");
+        launch(&project, &format!("{flags} --arg items=4")).exits(0);
+        launch(&project, &format!("{flags} --arg items=3"))
+            .exits(1)
+            .says("out[3]")
+            .says("never written");
+    }
+    let by_chance = "--arg value=0xaaaa --arg items=4 --expect out=-0.05 --abs 0.01";
+    launch(&project, &format!("-D T=half --range 4 {by_chance}")).exits(0);
+}
+
+#[test]
+fn a_header_that_an_option_brings_in_is_read_each_time() {
+    for isolate in ["", "--isolate"] {
+        let project = project_with(
+            "// MATRIX: v = 1, 2
+             // RUN: echo '#define V %{v}' > v.h
+             // RUN: %{launch} --range 1 --build-option -imacros --build-option v.h --expect out=%{v}
+             kernel void k(global int *out) { *out = V; }",
+        );
+        let line = format!("run k.cl --device host:0 -j1 {isolate}");
+        project.harness(&line).exits(0).says("2 PASS");
+    }
+}
+
+#[test]
+fn one_value_makes_a_list_of_one() {
+    launch(
+        &project_with(COPY),
+        "-D T=int --range 1 --arg in[]=4 --expect out=4",
+    )
+    .exits(0);
+}
+
+#[test]
+fn a_macro_makes_the_head_and_the_ids_begin_at_the_offset() {
+    let project = project_with(
+        "#define KERNEL(T) kernel void ids_##T(global T *out)
+         KERNEL(int) { out[get_global_id(0) - get_global_offset(0)] = get_global_id(0); }
+         KERNEL(long) { out[get_global_id(0) - get_global_offset(0)] = -get_global_id(0); }",
+    );
+    // The last of the groups of 300 items is a smaller one.
+    let flags = "--kernel ids_int --range 300 --offset 7 --expect out=7,8,... \
+                 --then --kernel ids_long --arg out --expect out=-7,-8,... \
+                 --then --range 300 --expect out=0,-1,...";
+    launch(&project, flags).exits(0);
+    with_pocl(&project, &format!("launch --device opencl:0 k.cl {flags}")).map(|ran| ran.exits(0));
+    launch(&project, "--kernel ids_int --range 4 --offset 1,2")
+        .exits(2)
+        .says("a number for each dimension");
+}
+
+#[test]
+fn a_test_may_only_build() {
+    let project = project_with("int helper(void) { return ANSWER; }\n");
+    launch(&project, "--build-only -D ANSWER=1")
+        .exits(0)
+        .says("k.cl builds");
+    launch(&project, "--build-only")
+        .exits(1)
+        .says("k.cl:1: error");
+    for unused in ["--expect out=1", "--then --range 1"] {
+        launch(&project, &format!("--build-only -D ANSWER=1 {unused}")).exits(2);
+    }
+}
+
+#[test]
+fn tests_compile_while_another_holds_the_device() {
+    let project = Project::new();
+    project.write("harness.toml", "");
+    // This compiler goes on only when it runs for both tests at once.
+    let meet = "#!/bin/sh\n[ \"$1\" = --version ] && exit\ntouch \"$0.$$\"\n\
+                until [ $(ls \"$0\".* | wc -l) -ge 2 ]; do sleep 0.1; done\nexec cc \"$@\"\n";
+    project.write("meet", meet);
+    fs::set_permissions(project.path("meet"), fs::Permissions::from_mode(0o755)).unwrap();
+    for n in [1, 2] {
+        let run = format!("// RUN: %{{launch}} --range 1 --expect out={n}");
+        project.write(
+            format!("{n}.test"),
+            format!("{run}\nkernel void k(global int *out) {{ *out = {n}; }}"),
+        );
+    }
+    let mut command =
+        project.command("run . --device host:0 -j2 --device-jobs 1 --timeout 120".split(' '));
+    Ran::of(command.env("CC", project.path("meet")))
+        .exits(0)
+        .says("2 PASS");
+    let files = project
+        .path("")
+        .read_dir()
+        .unwrap()
+        .map(|it| it.unwrap().file_name());
+    assert_eq!(
+        files
+            .filter(|it| it.to_string_lossy().starts_with("meet."))
+            .count(),
+        2
+    );
+}

@@ -2,6 +2,7 @@
 
 mod bandwidth;
 mod browser;
+mod builtins;
 mod cache;
 mod desk;
 mod doctor;

@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use crate::support::{Project, Ran, opencl_driver, repository, suite_folders};
 
+/// It takes minutes on each driver, so `builtins.rs` chooses where it runs.
+const NO_BUILTINS: &str = "--filter-out ^builtins/";
 const SUB_BUFFERS: &str = "usm/memops2d: crashed";
 const WRONG_OWNER: &str = "multi_device: failed";
 const COMPILER_CRASH: &str = "compiler: crashed";
@@ -67,7 +69,7 @@ fn assert_usm_conforms(results: &[Value], crashes_on_sub_buffers: bool) {
 
 /// Every folder has passes, and the expected failures are `bugs` and no others.
 fn assert_finds(results: &[Value], device: &str, bugs: &[&str]) {
-    for folder in suite_folders() {
+    for folder in suite_folders().into_iter().filter(|it| it != "builtins") {
         let least = if folder == "kernels" { 60 } else { 1 };
         let passes = passes(results, &folder, device);
         assert!(passes >= least, "{passes} passed in {folder}");
@@ -85,7 +87,11 @@ fn expect_of(driver: &str, bugs: &[&str]) {
     let Some(driver) = opencl_driver(driver) else {
         return;
     };
-    let results = run("suites", "--device opencl:*", Some(&driver));
+    let results = run(
+        "suites",
+        &format!("--device opencl:* {NO_BUILTINS}"),
+        Some(&driver),
+    );
     assert_finds(&results, "opencl:0", bugs);
     assert_usm_conforms(&results, bugs.contains(&SUB_BUFFERS));
 }
@@ -168,5 +174,9 @@ fn intel_cpu() {
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn host() {
-    assert_finds(&run("suites", "--device host:*", None), "host:0", &[]);
+    assert_finds(
+        &run("suites", &format!("--device host:* {NO_BUILTINS}"), None),
+        "host:0",
+        &[],
+    );
 }

@@ -59,7 +59,11 @@ impl Terms {
             .into_iter()
             .chain(negated)
             .collect();
-        candidates.sort_by_key(|term| term.contains("aspect-") || term.contains("sg-"));
+        candidates.sort_by_key(|term| {
+            ["aspect-", "sg-", "ext-"]
+                .iter()
+                .any(|it| term.contains(it))
+        });
         let narrowed = candidates
             .into_iter()
             .map(|term| Self([&self.0[..], &[term]].concat()));

@@ -10,7 +10,7 @@ use crate::support::{Project, Ran, repository};
 const BILLIONS: &str = "^range/large";
 /// It takes many seconds, so it runs once for each API that has met no real GPU.
 const SAMPLED: &str = "^range/sampled";
-const USERS_KERNELS: &str = "^kernels/";
+const USERS_KERNELS: &str = "^(kernels|builtins)/";
 
 /// Runs the suites with more `arguments`, and counts the passes in each folder.
 fn passes(double: &Double, arguments: &str) -> BTreeMap<String, usize> {
@@ -59,10 +59,7 @@ fn a_range_past_32_bits_passes(double: &Double, backend: &str) {
 }
 
 fn users_kernels_pass(double: &Double, backend: &str) {
-    let passes = passes(
-        double,
-        &format!("--device {backend}:1 --filter {USERS_KERNELS}"),
-    );
+    let passes = passes(double, &format!("--device {backend}:1 --filter ^kernels/"));
     assert!(passes["kernels"] >= 50, "{passes:?}");
 }
 

@@ -1,4 +1,4 @@
-//! The number types of arguments: how one is read from text, stored, and shown.
+//! The number types of kernels: how one is read from text, stored, and shown.
 //!
 //! A value of any type travels as its bits, in the low end of a `u64`.
 
@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use half::f16;
 
 /// Named as in OpenCL C.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
 pub enum Number {
     Char,
     Uchar,
@@ -47,7 +47,7 @@ impl Number {
         matches!(self, Self::Half | Self::Float | Self::Double)
     }
 
-    fn is_signed(self) -> bool {
+    pub fn is_signed(self) -> bool {
         matches!(self, Self::Char | Self::Short | Self::Int | Self::Long)
     }
 
@@ -164,6 +164,14 @@ impl Number {
         let decimal = decimal.strip_suffix(".0").unwrap_or(&decimal);
         format!("{decimal} (0x{bits:0width$x})", width = 2 * self.size())
     }
+}
+
+/// Word `index` of SplitMix64 from `seed`. Tests rely on these numbers: they must never change.
+pub fn random_word(seed: u64, index: u64) -> u64 {
+    let state = seed.wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let state = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let state = (state ^ (state >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    state ^ (state >> 31)
 }
 
 impl fmt::Display for Number {
