@@ -4,6 +4,25 @@
 //! that implement it. The others need no change. The back end with faults names every field, so the
 //! compiler makes sure that it passes the new ability on.
 
+mod graphs;
+mod images;
+mod programs;
+mod refusals;
+mod scheduling;
+mod threads;
+
+pub use graphs::{Graph, GraphForm, Graphs, Node};
+pub use images::{
+    Addressing, ChannelType, Channels, Color, ColorType, Coordinates, Image, ImageCommand,
+    ImageLayout, ImagePart, ImageShape, Images, Sampler,
+};
+pub use programs::Programs;
+pub(crate) use refusals::unpromised;
+pub use refusals::{Answer, Attempt, BadCall, Refusals, Subject};
+pub(crate) use scheduling::lacking;
+pub use scheduling::{Access, Block, Facility, Mapping, Operation, Scheduling};
+pub use threads::{Part, Sharing, Threads, Work, Worker};
+
 use std::collections::BTreeSet;
 
 use harness_source::Source;
@@ -17,6 +36,12 @@ pub struct Abilities<'a> {
     pub compiler: Option<&'a dyn Compiler>,
     pub opencl_c: Option<&'a dyn OpenClC>,
     pub sub_buffers: Option<&'a dyn SubBuffers>,
+    pub scheduling: Option<&'a dyn Scheduling>,
+    pub graphs: Option<&'a dyn Graphs>,
+    pub images: Option<&'a dyn Images>,
+    pub programs: Option<&'a dyn Programs>,
+    pub refusals: Option<&'a dyn Refusals>,
+    pub threads: Option<&'a dyn Threads>,
 }
 
 pub trait DeviceClock {

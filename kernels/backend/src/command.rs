@@ -182,7 +182,17 @@ pub enum Arg {
 }
 
 impl Arg {
+    /// A null pointer, which every API takes as the bytes of its value.
+    pub fn null() -> Self {
+        0_usize.into()
+    }
+
     fn fits(&self, parameter: &Parameter) -> bool {
+        if parameter.pointer == Some(true)
+            && matches!(self, Self::Scalar(bytes) if *bytes == [0; 8])
+        {
+            return true;
+        }
         let (pointer, size) = match self {
             Self::Memory(_) | Self::Local(_) => (true, size_of::<usize>()),
             Self::Scalar(bytes) => (false, bytes.len()),

@@ -24,6 +24,7 @@ pub mod ffi;
 pub mod grid;
 mod handle;
 mod memory;
+mod texels;
 pub mod trace;
 
 pub mod cuda;
@@ -33,7 +34,7 @@ pub mod hsa;
 pub mod level_zero;
 pub mod opencl;
 
-pub use ability::{Abilities, Compiler, DeviceClock, LanguageSupport, OpenClC, SubBuffers};
+pub use ability::*;
 pub use api::open;
 pub use command::{Address, Admitted, Arg, Command, Launch, MAX_PATTERN, Order, Pitched};
 pub use compose::Route;
@@ -45,6 +46,7 @@ pub use error::{Error, Result};
 pub use handle::{Context, Event, Kernel, Program, Queue};
 pub use harness_model::{Api, DeviceType, uuid_text};
 pub use memory::{HostView, Memory, MemoryKind, PlainMemory, PointerInfo};
+pub use texels::Texels;
 
 use harness_source::{Bundled, Language, Source};
 

@@ -34,6 +34,8 @@ pub struct Fixture {
     contexts: HashMap<Vec<usize>, Context>,
     devices: Vec<usize>,
     serial: u64,
+    /// The same devices with SVM, once a check has asked for that.
+    svm: Option<Box<Self>>,
     backend: Rc<dyn Backend>,
 }
 
@@ -48,6 +50,7 @@ impl Fixture {
             contexts: HashMap::new(),
             devices: Vec::new(),
             serial: 0,
+            svm: None,
             backend,
         }
     }
@@ -76,6 +79,20 @@ impl Fixture {
             self.backend.finish(queue)?;
         }
         Ok(())
+    }
+
+    /// The fixture whose device, host and shared memory is OpenCL's SVM.
+    pub fn with_svm(&mut self) -> Result<&mut Self, Failure> {
+        let mut svm = match self.svm.take() {
+            Some(svm) => svm,
+            None => {
+                let scheduling =
+                    crate::require(self.backend.abilities().scheduling, "checks of SVM")?;
+                Box::new(Self::new(scheduling.with_svm()?.into()))
+            }
+        };
+        svm.select(&self.devices)?;
+        Ok(self.svm.insert(svm))
     }
 
     pub fn backend(&self) -> Rc<dyn Backend> {

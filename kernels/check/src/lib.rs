@@ -10,11 +10,16 @@ mod builtin;
 mod contexts;
 mod fixture;
 mod health;
+mod images;
 mod multi_device;
 mod numbers;
 mod profiling;
+mod programs;
 mod range;
+mod refusals;
 pub mod region;
+mod series;
+mod threads;
 mod usm;
 
 use std::collections::HashMap;
@@ -53,6 +58,20 @@ const CHECKS: &[Entry] = &[
     entry::<aspects::AspectWorks>("aspect-works", "--aspect fp64"),
     entry::<builtin::Builtin>("builtin", "--function sin --type float"),
     entry::<builtin::Sweep>("sweep", "--function sin --step 4099"),
+    entry::<series::Play>("series", "'hold; a fill x after 1; b copy x y after 2'"),
+    entry::<series::Replay>("graph", "--seed 1 --form captured"),
+    entry::<images::ImageTransfer>("image-transfer", "--shape 3d --command copy"),
+    entry::<images::ImageRead>("image-read", "--addressing border --channels r"),
+    entry::<images::ImageWrite>("image-write", "--shape 2d-array"),
+    entry::<refusals::Refusal>("refusal", "--call kernel-name"),
+    entry::<refusals::Answers>("answers", "--about buffer"),
+    entry::<programs::Made>("program", "--from binary"),
+    entry::<programs::Offset>("offset", "--first 1001"),
+    entry::<programs::Relaunch>("relaunch", ""),
+    entry::<programs::Arguments>("arguments", "--types uchar,bytes3,ulong"),
+    entry::<threads::Together>("threads", "--share queue"),
+    entry::<threads::Teardown>("teardown", "--order context,queue"),
+    entry::<threads::Growth>("growth", "--of memory"),
     entry::<bandwidth::Bandwidth>("bandwidth", "--size 1048576"),
     entry::<health::Health>("health", ""),
 ];
@@ -79,6 +98,12 @@ impl Failure {
         | Self::NotClaimed(text)) = self;
         text
     }
+}
+
+/// An optional ability of the back end, without which the check is not claimed.
+fn require<T>(ability: Option<T>, what: &str) -> Result<T, Failure> {
+    ability
+        .ok_or_else(|| Failure::NotClaimed(format!("there are no {what} for this API or driver")))
 }
 
 impl From<Error> for Failure {

@@ -101,6 +101,82 @@ pub enum Fault {
     /// The compiler keeps only 8 bits in a cast to `short`
     ShortCastNarrows,
 
+    // Of order, graphs, images, errors, programs and threads.
+    /// A marker does not wait for its list
+    MarkerIgnoresWaits,
+    /// A marker with no list does not wait for the earlier commands of an out-of-order queue
+    EmptyMarkerEarly,
+    /// A barrier does not hold back the later commands of an out-of-order queue
+    BarrierAsMarker,
+    /// A kernel does not wait for an event of its own out-of-order queue
+    KernelIgnoresWaits,
+    /// Only the first 8 events of a wait list count
+    LongWaitList,
+    /// A user event is complete as soon as it is made
+    UserEventComplete,
+    /// A callback is called when it is set
+    CallbackEarly,
+    /// Finishing an out-of-order queue waits for nothing
+    FinishEarly,
+    /// A mapping does not wait for its list
+    MapIgnoresWaits,
+    /// The last 4 bytes that the host wrote to a mapping are lost
+    UnmapLosesTail,
+    /// A prefetch does not wait for its list
+    PrefetchIgnoresWaits,
+    /// A 3D copy ignores the slice pitch of its source
+    Copy3dSlicePitch,
+    /// A node of a graph waits for its first dependency only
+    GraphJoinLost,
+    /// The last of the graphs inside a graph does not run
+    GraphChildLost,
+    /// Commands run while they are captured
+    GraphRunsInCapture,
+    /// A graph runs the first time only
+    GraphReplaysOnce,
+    /// The replay of a graph does not wait for its list
+    GraphIgnoresWaits,
+    /// An updated graph keeps its old arguments
+    GraphUpdateIgnored,
+    /// A write to an image ignores the row pitch
+    ImageRowPitch,
+    /// A read of an image ignores the slice pitch
+    ImageSlicePitch,
+    /// A copy between images ignores the origin of its source
+    ImageCopyOrigin,
+    /// A fill of a BGRA image swaps red and blue
+    ImageFillBgra,
+    /// A kernel reads alpha as 0 from a format that has none
+    ImageAlphaZero,
+    /// A kernel reads the nearest edge where it should read the border
+    ImageBorderAsEdge,
+    /// A linear filter takes the nearest texel
+    ImageFilterIgnored,
+    /// A misaligned sub-buffer is accepted
+    BadCallAccepted,
+    /// A kernel that does not exist is "out of host memory"
+    WrongError,
+    /// After a launch is refused, its queue refuses every command
+    RefusalSpoilsQueue,
+    /// The size of an allocation is reported rounded up
+    SizeRoundedUp,
+    /// The binary of a program is empty
+    BinaryEmpty,
+    /// The driver refuses its own binary
+    BinaryRefused,
+    /// A global offset is ignored
+    OffsetIgnored,
+    /// A kernel that is queued again before it has run keeps its earlier scalars
+    StaleArguments,
+    /// A kernel gets a scalar that another thread set
+    ThreadsShareArguments,
+    /// Releasing a queue first cancels its commands
+    ReleaseCancels,
+    /// Memory that is released first is reused while a kernel still needs it
+    FreedInUse,
+    /// Released memory is never freed
+    MemoryLeak,
+
     // For testing the runner.
     /// A 1D fill aborts the process
     Crash,

@@ -7,14 +7,18 @@
 //! `wrapper` is the back end. A command passes through `driver`, which may crash or refuse it, then
 //! `order`, which may hold it back, and then `launch` or `transfer`, which may alter it. Each of
 //! these keeps its own state, and knows only the files after it and `plant`.
+//! `waits`, `images` and `objects` are the wrapper's optional abilities.
 
 mod catalogue;
 mod compiler;
 mod driver;
+mod images;
 mod launch;
+mod objects;
 mod order;
 mod plant;
 mod transfer;
+mod waits;
 mod wrapper;
 
 pub use catalogue::Fault;

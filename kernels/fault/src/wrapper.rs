@@ -12,18 +12,22 @@ use harness_source::{Language, Source};
 
 use crate::catalogue::Fault;
 use crate::driver::DriverFaults;
+use crate::objects::ObjectFaults;
 use crate::order::OrderFaults;
 use crate::plant::{Target, refuse};
 use crate::transfer::unregistered_pointer;
+use crate::waits::WaitFaults;
 
-const OFFERED: &str = "an ability is offered only if the inner back end has it";
+pub const OFFERED: &str = "an ability is offered only if the inner back end has it";
 const HOUR_NS: u64 = 3_600_000_000_000;
 
 pub struct Faulty {
     driver: DriverFaults,
-    order: OrderFaults,
+    pub(crate) order: OrderFaults,
+    pub(crate) waits: WaitFaults,
+    pub(crate) objects: ObjectFaults,
     first_profiled: Cell<Option<usize>>,
-    target: Rc<Target>,
+    pub(crate) target: Rc<Target>,
 }
 
 impl Faulty {
@@ -32,6 +36,8 @@ impl Faulty {
         Self {
             driver: DriverFaults::new(target.clone()),
             order: OrderFaults::new(target.clone()),
+            waits: WaitFaults::default(),
+            objects: ObjectFaults::default(),
             first_profiled: Cell::default(),
             target,
         }
@@ -89,6 +95,12 @@ impl Backend for Faulty {
             compiler: inner.compiler,
             opencl_c: inner.opencl_c,
             sub_buffers: inner.sub_buffers.and(Some(self)),
+            scheduling: inner.scheduling.and(Some(self)),
+            graphs: inner.graphs.and(Some(self)),
+            images: inner.images.and(Some(self)),
+            programs: inner.programs.and(Some(self)),
+            refusals: inner.refusals.and(Some(self)),
+            threads: inner.threads.and(Some(self)),
         }
     }
 
@@ -120,7 +132,11 @@ impl Backend for Faulty {
         size: usize,
     ) -> Result<Memory> {
         self.driver.require_present(device)?;
-        self.target.inner.allocate(context, device, kind, size)
+        let memory = self.target.inner.allocate(context, device, kind, size)?;
+        if self.target.has(Fault::MemoryLeak, device) {
+            std::mem::forget(memory.clone());
+        }
+        Ok(memory)
     }
 
     fn pointer_info(&self, context: &Context, place: &Address) -> Result<PointerInfo> {
@@ -147,6 +163,7 @@ impl Backend for Faulty {
     fn read(&self, queue: &Queue, from: &Address, bytes: &mut [u8]) -> Result<()> {
         self.driver.require_present(queue.device())?;
         self.order.release(queue)?;
+        self.objects.note_finished(queue);
         self.target.inner.read(queue, from, bytes)
     }
 
@@ -178,7 +195,12 @@ impl Backend for Faulty {
     fn submit(&self, queue: &Queue, command: &Command, order: Order) -> Result<Option<Event>> {
         self.driver.misbehave(queue.device(), command)?;
         self.order.release(queue)?;
-        self.order.submit_or_hold(queue, command, order)
+        let after = &self.waits_of(queue, command, order.after)?;
+        self.order.submit_or_hold(
+            queue,
+            &self.with_arguments(queue, command)?,
+            Order { after, ..order },
+        )
     }
 
     fn flush(&self, queue: &Queue) -> Result<()> {
@@ -187,6 +209,10 @@ impl Backend for Faulty {
 
     fn finish(&self, queue: &Queue) -> Result<()> {
         self.order.release(queue)?;
+        self.objects.note_finished(queue);
+        if self.waits.finishes_early(queue) {
+            return Ok(());
+        }
         self.target.inner.finish(queue)
     }
 

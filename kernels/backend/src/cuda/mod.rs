@@ -2,10 +2,16 @@
 
 mod compiler;
 mod device;
+mod graphs;
+mod images;
 mod memory;
 mod program;
+mod programs;
 mod queue;
 pub mod raw;
+mod refusals;
+mod scheduling;
+mod threads;
 
 pub use compiler::Nvrtc;
 use device::Device;
@@ -91,9 +97,22 @@ impl Backend for Cuda {
     }
 
     fn abilities(&self) -> Abilities<'_> {
-        Abilities {
+        let basic = Abilities {
             compiler: Some(self),
             ..Abilities::default()
+        };
+        // A driver that has this, of CUDA 11.4, has the rest too.
+        if self.devices[0].api.cuGraphInstantiateWithFlags.is_none() {
+            return basic;
+        }
+        Abilities {
+            scheduling: Some(self),
+            graphs: Some(self),
+            images: Some(self),
+            programs: Some(self),
+            refusals: Some(self),
+            threads: Some(self),
+            ..basic
         }
     }
 

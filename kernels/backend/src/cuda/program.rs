@@ -56,7 +56,11 @@ pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Prog
 }
 
 /// Loads a cubin, or PTX that ends with NUL.
-fn load(context: &Context, image: &[u8]) -> Result<Object> {
+pub fn load(context: &Context, image: &[u8]) -> Result<Object> {
+    load_in(Scoped::of(context), image)
+}
+
+pub fn load_in(scoped: Scoped, image: &[u8]) -> Result<Object> {
     let mut log = vec![0_u8; 16 << 10];
     crate::trace::host_memory(image);
     crate::trace::host_memory(&log);
@@ -72,14 +76,12 @@ fn load(context: &Context, image: &[u8]) -> Result<Object> {
             values.as_mut_ptr(),
         )
     };
-    Object::create(Scoped::of(context), Table::cuModuleUnload, load).map_err(
-        |error| match ffi::text(&log) {
-            log if log.is_empty() => error,
-            log => Error::Build {
-                log: format!("{log}\n{error}"),
-            },
+    Object::create(scoped, Table::cuModuleUnload, load).map_err(|error| match ffi::text(&log) {
+        log if log.is_empty() => error,
+        log => Error::Build {
+            log: format!("{log}\n{error}"),
         },
-    )
+    })
 }
 
 pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {
@@ -98,7 +100,7 @@ pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {
 }
 
 /// The sizes of the parameters, which drivers tell from CUDA 12.4.
-fn parameters(api: &Table, function: CUfunction) -> Option<Vec<Parameter>> {
+pub fn parameters(api: &Table, function: CUfunction) -> Option<Vec<Parameter>> {
     let mut parameters = Vec::new();
     loop {
         // SAFETY: the function is live, and both places hold a size.

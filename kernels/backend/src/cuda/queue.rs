@@ -154,7 +154,7 @@ unsafe fn finish_and_destroy(api: &Table, stream: CUstream) -> Result<()> {
 }
 
 /// A new event, recorded on `stream`.
-fn record(stream: &Object, timed: bool) -> Result<Object> {
+pub fn record(stream: &Object, timed: bool) -> Result<Object> {
     let flags = if timed {
         CU_EVENT_DEFAULT
     } else {

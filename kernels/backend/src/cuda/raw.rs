@@ -19,6 +19,14 @@ crate::ffi::declare! {
         CUmodule = *mut c_void;
         CUfunction = *mut c_void;
         CUarray = *mut c_void;
+        CUgraph = *mut c_void;
+        CUgraphNode = *mut c_void;
+        CUgraphExec = *mut c_void;
+        CUlinkState = *mut c_void;
+        CUarray_format = c_uint;
+        CUjitInputType = c_uint;
+        CUstreamCaptureMode = c_uint;
+        CUgraphExecUpdateResult = c_uint;
     }
     constants {
         CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: CUdevice_attribute = 1;
@@ -52,6 +60,7 @@ crate::ffi::declare! {
         CU_POINTER_ATTRIBUTE_RANGE_SIZE: CUpointer_attribute = 12;
         CU_MEMORYTYPE_HOST: CUmemorytype = 1;
         CU_MEMORYTYPE_DEVICE: CUmemorytype = 2;
+        CU_MEMORYTYPE_ARRAY: CUmemorytype = 3;
         CU_MEMORYTYPE_UNIFIED: CUmemorytype = 4;
         CU_JIT_ERROR_LOG_BUFFER: CUjit_option = 5;
         CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: CUjit_option = 6;
@@ -61,6 +70,17 @@ crate::ffi::declare! {
         CU_MEM_ATTACH_GLOBAL: c_uint = 1;
         CU_MEMHOSTALLOC_PORTABLE: c_uint = 1;
         CU_MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
+        CU_JIT_INPUT_PTX: CUjitInputType = 1;
+        CU_STREAM_CAPTURE_MODE_THREAD_LOCAL: CUstreamCaptureMode = 1;
+        CUDA_ARRAY3D_LAYERED: c_uint = 1;
+        CU_AD_FORMAT_UNSIGNED_INT8: CUarray_format = 0x1;
+        CU_AD_FORMAT_UNSIGNED_INT16: CUarray_format = 0x2;
+        CU_AD_FORMAT_UNSIGNED_INT32: CUarray_format = 0x3;
+        CU_AD_FORMAT_SIGNED_INT8: CUarray_format = 0x8;
+        CU_AD_FORMAT_SIGNED_INT16: CUarray_format = 0x9;
+        CU_AD_FORMAT_SIGNED_INT32: CUarray_format = 0xa;
+        CU_AD_FORMAT_HALF: CUarray_format = 0x10;
+        CU_AD_FORMAT_FLOAT: CUarray_format = 0x20;
     }
     errors: CUresult {
         CUDA_ERROR_INVALID_VALUE = 1;
@@ -107,7 +127,11 @@ crate::ffi::declare! {
         CUDA_ERROR_SYSTEM_NOT_READY = 802;
         CUDA_ERROR_SYSTEM_DRIVER_MISMATCH = 803;
         CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE = 804;
+        CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED = 900;
+        CUDA_ERROR_STREAM_CAPTURE_INVALIDATED = 901;
+        CUDA_ERROR_STREAM_CAPTURE_UNJOINED = 904;
         CUDA_ERROR_TIMEOUT = 909;
+        CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE = 910;
         CUDA_ERROR_UNKNOWN = 999;
     }
     structs {
@@ -118,6 +142,22 @@ crate::ffi::declare! {
             dstXInBytes: usize, dstY: usize, dstMemoryType: CUmemorytype, dstHost: *mut c_void,
             dstDevice: CUdeviceptr, dstArray: CUarray, dstPitch: usize,
             WidthInBytes: usize, Height: usize,
+        }
+        CUDA_MEMCPY3D {
+            srcXInBytes: usize, srcY: usize, srcZ: usize, srcLOD: usize,
+            srcMemoryType: CUmemorytype, srcHost: *const c_void, srcDevice: CUdeviceptr,
+            srcArray: CUarray, reserved0: *mut c_void, srcPitch: usize, srcHeight: usize,
+            dstXInBytes: usize, dstY: usize, dstZ: usize, dstLOD: usize,
+            dstMemoryType: CUmemorytype, dstHost: *mut c_void, dstDevice: CUdeviceptr,
+            dstArray: CUarray, reserved1: *mut c_void, dstPitch: usize, dstHeight: usize,
+            WidthInBytes: usize, Height: usize, Depth: usize,
+        }
+        CUDA_ARRAY3D_DESCRIPTOR {
+            Width: usize, Height: usize, Depth: usize, Format: CUarray_format, NumChannels: c_uint,
+            Flags: c_uint,
+        }
+        CUgraphExecUpdateResultInfo {
+            result: CUgraphExecUpdateResult, errorNode: CUgraphNode, errorFromNode: CUgraphNode,
         }
     }
     checked {
@@ -180,6 +220,34 @@ crate::ffi::declare! {
         fn cuLaunchKernel(function: CUfunction, groups_x: c_uint, groups_y: c_uint,
             groups_z: c_uint, group_x: c_uint, group_y: c_uint, group_z: c_uint, shared: c_uint,
             stream: CUstream, args: *mut *mut c_void, extra: *mut *mut c_void);
+
+        // Those of the optional abilities.
+        fn cuStreamGetFlags(stream: CUstream, flags: *mut c_uint);
+        fn cuLaunchHostFunc(stream: CUstream, function: Option<unsafe extern "C" fn(*mut c_void)>,
+            data: *mut c_void);
+        fn cuMemcpy3DAsync_v2(copy: *const CUDA_MEMCPY3D, stream: CUstream);
+        fn cuMemPrefetchAsync(pointer: CUdeviceptr, size: usize, to: CUdevice, stream: CUstream);
+        fn cuArray3DCreate_v2(array: *mut CUarray, description: *const CUDA_ARRAY3D_DESCRIPTOR);
+        fn cuArrayDestroy(array: CUarray);
+        fn cuStreamBeginCapture_v2(stream: CUstream, mode: CUstreamCaptureMode);
+        fn cuStreamEndCapture(stream: CUstream, graph: *mut CUgraph);
+        fn cuGraphCreate(graph: *mut CUgraph, flags: c_uint);
+        fn cuGraphDestroy(graph: CUgraph);
+        fn cuGraphAddChildGraphNode(node: *mut CUgraphNode, graph: CUgraph,
+            nodes: *const CUgraphNode, count: usize, child: CUgraph);
+        fn cuGraphInstantiateWithFlags(executable: *mut CUgraphExec, graph: CUgraph,
+            flags: c_ulonglong);
+        fn cuGraphExecUpdate_v2(executable: CUgraphExec, graph: CUgraph,
+            outcome: *mut CUgraphExecUpdateResultInfo);
+        fn cuGraphExecDestroy(executable: CUgraphExec);
+        fn cuGraphLaunch(executable: CUgraphExec, stream: CUstream);
+        fn cuLinkCreate_v2(count: c_uint, options: *mut CUjit_option, values: *mut *mut c_void,
+            state: *mut CUlinkState);
+        fn cuLinkAddData_v2(state: CUlinkState, kind: CUjitInputType, input: *mut c_void,
+            size: usize, file: *const c_char, count: c_uint, options: *mut CUjit_option,
+            values: *mut *mut c_void);
+        fn cuLinkComplete(state: CUlinkState, cubin: *mut *mut c_void, length: *mut usize);
+        fn cuLinkDestroy(state: CUlinkState);
     }
     unchecked {}
 }

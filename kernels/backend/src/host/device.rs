@@ -48,6 +48,8 @@ pub enum Refusal {
     NotProfiling,
     NotReady,
     OutOfResources,
+    InvalidEvent,
+    InvalidProgram,
 }
 
 impl Refusal {
@@ -60,6 +62,8 @@ impl Refusal {
             Self::InvalidGroup => "HOST_INVALID_GROUP",
             Self::InvalidGrid => "HOST_INVALID_GRID",
             Self::NotProfiling => "HOST_NOT_PROFILING",
+            Self::InvalidEvent => "HOST_INVALID_EVENT",
+            Self::InvalidProgram => "HOST_INVALID_PROGRAM",
             Self::NotReady => "HOST_NOT_READY",
             Self::OutOfResources => "HOST_OUT_OF_RESOURCES",
         }
@@ -100,7 +104,7 @@ pub fn aspect(aspect: Aspect) -> bool {
     // Not every C compiler has `_Float16`, and kernels are refused plain memory.
     !matches!(
         aspect,
-        Gpu | Accelerator | Fp16 | Image | OnlineCompiler | OnlineLinker | UsmSystemAllocations
+        Gpu | Accelerator | Fp16 | OnlineCompiler | OnlineLinker | UsmSystemAllocations
     )
 }
 

@@ -4,10 +4,16 @@
 //! they refuse what a GPU might: plain memory in a kernel, a peer that was not enabled, a large grid.
 
 mod device;
+mod graphs;
+mod images;
 mod memory;
 mod program;
+mod programs;
 mod queue;
 mod raw;
+mod refusals;
+mod scheduling;
+mod threads;
 
 use device::Refusal;
 use queue::{Completion, HostContext, HostQueue};
@@ -74,6 +80,12 @@ impl Backend for Host {
             compiler: Some(self),
             opencl_c: None,
             sub_buffers: Some(self),
+            scheduling: Some(self),
+            graphs: Some(self),
+            images: Some(self),
+            programs: Some(self),
+            refusals: Some(self),
+            threads: Some(self),
         }
     }
 
@@ -152,11 +164,12 @@ impl Backend for Host {
             order,
         }: Admitted,
     ) -> Result<Option<Event>> {
-        let work = match command {
-            Command::Launch(launch) => program::work(queue, launch)?,
-            _ => memory::work(command),
+        let native = queue.native::<HostQueue>();
+        let completion = match command {
+            Command::Launch(launch) => native.push(program::work(queue, launch, &[])?, order.after),
+            Command::Marker => native.push_marker(order.after, false),
+            _ => native.push(memory::work(command), order.after),
         };
-        let completion = queue.native::<HostQueue>().push(work, order.after);
         Ok(order.event.then(|| Event::new(queue, completion)))
     }
 

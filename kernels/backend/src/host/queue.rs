@@ -31,8 +31,11 @@ struct Job {
 }
 
 pub struct HostQueue {
+    /// A queue that is out of order has none, and starts a thread for each command.
     thread: Option<(Sender<Job>, JoinHandle<()>)>,
-    last: RefCell<Option<Completion>>,
+    /// What must be complete for the queue to be finished.
+    unfinished: RefCell<Vec<Completion>>,
+    barrier: RefCell<Option<Completion>>,
 }
 
 /// The devices' clock, in nanoseconds.
@@ -48,38 +51,73 @@ impl HostQueue {
         let thread = thread.map_err(|_| Refusal::OutOfResources.of("host_queue"))?;
         Ok(Self {
             thread: Some((sender, thread)),
-            last: RefCell::default(),
+            unfinished: RefCell::default(),
+            barrier: RefCell::default(),
         })
     }
 
+    pub fn out_of_order() -> Self {
+        Self {
+            thread: None,
+            unfinished: RefCell::default(),
+            barrier: RefCell::default(),
+        }
+    }
+
     pub fn push(&self, work: Work, after: &[Event]) -> Completion {
-        let completion = Completion::default();
         let after = after
             .iter()
-            .map(|event| event.native::<Completion>().clone())
-            .collect();
+            .map(|event| event.native::<Completion>().clone());
+        self.start(work, after.collect())
+    }
+
+    /// With an empty list it waits for all earlier commands. Later ones wait for a barrier.
+    pub fn push_marker(&self, after: &[Event], is_barrier: bool) -> Completion {
+        let nothing = Box::new(|| Ok(()));
+        let earlier = self.unfinished.borrow().clone();
+        let completion = match after {
+            [] => self.start(nothing, earlier),
+            _ => self.push(nothing, after),
+        };
+        if is_barrier {
+            self.barrier.replace(Some(completion.clone()));
+        }
+        completion
+    }
+
+    fn start(&self, work: Work, mut after: Vec<Completion>) -> Completion {
+        let completion = Completion::default();
+        after.extend(self.barrier.borrow().clone());
         let job = Job {
             work,
             after,
             queued: now(),
             completion: completion.clone(),
         };
-        let sent = self
-            .thread
-            .as_ref()
-            .is_some_and(|(sender, _)| sender.send(job).is_ok());
-        assert!(sent, "a queue's thread lives as long as the queue");
-        self.last.replace(Some(completion.clone()));
+        let mut unfinished = self.unfinished.borrow_mut();
+        if let Some((sender, _)) = &self.thread {
+            assert!(
+                sender.send(job).is_ok(),
+                "a queue's thread lives as long as the queue"
+            );
+            unfinished.clear();
+        } else {
+            thread::spawn(move || serve([job]));
+        }
+        unfinished.push(completion.clone());
         completion
     }
 
+    /// Waits for every command, even after one that failed.
     pub fn finish(&self) -> Result<()> {
-        self.last.take().map_or(Ok(()), |last| wait(&last))
+        let outcomes: Vec<_> = self.unfinished.take().iter().map(wait).collect();
+        outcomes.into_iter().collect()
     }
 }
 
 impl Drop for HostQueue {
     fn drop(&mut self) {
+        let _ = self.finish();
         if let Some((sender, thread)) = self.thread.take() {
             drop(sender);
             let _ = thread.join();
@@ -91,7 +129,7 @@ pub fn wait(completion: &Completion) -> Result<()> {
     completion.wait().clone().map(drop)
 }
 
-fn serve(jobs: mpsc::Receiver<Job>) {
+fn serve(jobs: impl IntoIterator<Item = Job>) {
     let mut health = Ok(());
     for Job {
         work,

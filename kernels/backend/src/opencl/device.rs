@@ -145,12 +145,16 @@ impl Device {
         }
     }
 
+    pub fn bytes(&self, name: cl_device_info) -> Result<Vec<u8>> {
+        info_bytes(self.query(name))
+    }
+
     pub fn text(&self, name: cl_device_info) -> Result<String> {
         Ok(ffi::text(&info_bytes(self.query(name))?))
     }
 
     /// A `cl_uint` or a `cl_bool`.
-    fn small(&self, name: cl_device_info) -> Result<cl_uint> {
+    pub fn small(&self, name: cl_device_info) -> Result<cl_uint> {
         info(self.query(name))
     }
 
@@ -169,7 +173,7 @@ impl Device {
             .collect())
     }
 
-    fn has(&self, extension: &str) -> bool {
+    pub fn has(&self, extension: &str) -> bool {
         self.extensions
             .split_whitespace()
             .any(|name| name == extension)

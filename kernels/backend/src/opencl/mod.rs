@@ -3,12 +3,20 @@
 //! Device, host and shared memory are Intel's USM where a device has it. Elsewhere coarse-grained SVM
 //! is device memory, and fine-grained SVM is both host and shared memory.
 
+mod answers;
 mod device;
+mod graphs;
+mod images;
 mod language;
+mod maker;
 mod memory;
 mod program;
+mod programs;
 mod queue;
 pub mod raw;
+mod refusals;
+mod scheduling;
+mod threads;
 
 use device::Device;
 use queue::Enqueue;
@@ -23,14 +31,20 @@ use super::{
 };
 
 pub struct OpenCl {
+    image_programs: std::cell::RefCell<images::Programs>,
     devices: Vec<Device>,
 }
 
 impl OpenCl {
     pub fn open() -> Result<Self> {
-        Ok(Self {
-            devices: device::enumerate()?,
-        })
+        Ok(Self::of(device::enumerate()?))
+    }
+
+    fn of(devices: Vec<Device>) -> Self {
+        Self {
+            image_programs: Default::default(),
+            devices,
+        }
     }
 
     fn device(&self, index: usize) -> Result<&Device> {
@@ -87,6 +101,12 @@ impl Backend for OpenCl {
             compiler: None,
             opencl_c: Some(self),
             sub_buffers: Some(self),
+            scheduling: Some(self),
+            graphs: Some(self),
+            images: Some(self),
+            programs: Some(self),
+            refusals: Some(self),
+            threads: Some(self),
         }
     }
 
@@ -156,7 +176,7 @@ impl Backend for OpenCl {
     ) -> Result<Option<Event>> {
         let device = self.device(queue.device())?;
         queue::enqueue(queue, order, |on: Enqueue| match command {
-            Command::Launch(launch) => program::launch(device, on, launch),
+            Command::Launch(launch) => program::launch(device, on, launch, None),
             Command::Marker => on.marker(),
             _ => memory::issue(device, on, command),
         })

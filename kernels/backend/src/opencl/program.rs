@@ -33,7 +33,16 @@ pub fn can_build(device: &Device, language: Language) -> Result<()> {
 
 pub fn build(context: &Context, device: &Device, source: &Source) -> Result<Program> {
     can_build(device, source.language())?;
-    let program = create(context, source)?;
+    build_created(context, device, source, create(context, source)?)
+}
+
+/// Builds a program that was made of `source`, or of its binary.
+pub fn build_created(
+    context: &Context,
+    device: &Device,
+    source: &Source,
+    program: Object,
+) -> Result<Program> {
     let Object { api, handle, .. } = program;
     let options = c_string(options(device, source)?)?;
     // SAFETY: the program is live, there is one device, and the options are a C string.
@@ -70,7 +79,7 @@ fn place_in_source(log: String, source: &Source) -> String {
         .collect()
 }
 
-fn create(context: &Context, source: &Source) -> Result<Object> {
+pub fn create(context: &Context, source: &Source) -> Result<Object> {
     let Object { api, handle, .. } = *context.native();
     if let Source::SpirV(module) = source {
         // SAFETY: the module is that long.
@@ -125,7 +134,7 @@ pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {
     Ok(Kernel::new(program, name, reported, Variants::default()))
 }
 
-fn create_kernel(program: &Program, name: &str) -> Result<Object> {
+pub fn create_kernel(program: &Program, name: &str) -> Result<Object> {
     let Object { api, handle, .. } = *program.native();
     let name = c_string(name)?;
     // SAFETY: the program is live, and the name is a C string.
@@ -173,12 +182,20 @@ fn parameters(kernel: &Object) -> Result<Vec<Parameter>> {
     Ok((0..count).map(describe).collect())
 }
 
-pub fn launch(device: &Device, on: Enqueue, launch: &Launch) -> Result<()> {
-    let Enqueue(api, queue, waits, after, event) = on;
+/// The kernel of a launch, with its arguments set.
+pub fn prepare(device: &Device, launch: &Launch) -> Result<cl_kernel> {
     let kernel = variant(launch)?;
     (0..)
         .zip(&launch.args)
         .try_for_each(|(index, arg)| set_arg(device, kernel, index, arg))?;
+    Ok(kernel)
+}
+
+/// An offset has a number for each dimension.
+pub fn launch(device: &Device, on: Enqueue, launch: &Launch, offset: Option<&[u64]>) -> Result<()> {
+    let Enqueue(api, queue, waits, after, event) = on;
+    let kernel = prepare(device, launch)?;
+    let offset = offset.map_or(null(), |offset| offset.as_ptr().cast());
     let dimensions = launch.range.len() as cl_uint;
     let range = launch.range.as_ptr().cast();
     let group = launch
@@ -198,7 +215,7 @@ pub fn launch(device: &Device, on: Enqueue, launch: &Launch) -> Result<()> {
     }
 }
 
-fn set_arg(device: &Device, kernel: cl_kernel, index: cl_uint, arg: &Arg) -> Result<()> {
+pub fn set_arg(device: &Device, kernel: cl_kernel, index: cl_uint, arg: &Arg) -> Result<()> {
     let api = device.api;
     // SAFETY: the kernel is live, and each value is as long as is said.
     unsafe {

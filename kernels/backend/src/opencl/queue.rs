@@ -91,12 +91,21 @@ pub fn context(devices: &[&Device]) -> Result<Context> {
 }
 
 pub fn create(context: &Context, device: &Device, profiling: bool) -> Result<Queue> {
-    let Object { api, handle, .. } = *context.native();
     let properties = if profiling {
         CL_QUEUE_PROFILING_ENABLE
     } else {
         0
     };
+    with_properties(context, device, properties)
+}
+
+pub fn with_properties(
+    context: &Context,
+    device: &Device,
+    properties: cl_bitfield,
+) -> Result<Queue> {
+    let Object { api, handle, .. } = *context.native();
+    let profiling = properties & CL_QUEUE_PROFILING_ENABLE != 0;
     // SAFETY: the device is one of the live context's.
     let create = |code| unsafe { api.clCreateCommandQueue(handle, device.id, properties, code) };
     let native = Object::create(api, "clCreateCommandQueue", finish_and_release, create)?;

@@ -22,6 +22,7 @@ crate::ffi::declare! {
         cl_program = *mut c_void;
         cl_kernel = *mut c_void;
         cl_event = *mut c_void;
+        cl_sampler = *mut c_void;
     }
     constants {
         CL_TRUE: cl_bool = 1;
@@ -104,6 +105,88 @@ crate::ffi::declare! {
         CL_PROFILING_COMMAND_SUBMIT: cl_uint = 0x1281;
         CL_PROFILING_COMMAND_START: cl_uint = 0x1282;
         CL_PROFILING_COMMAND_END: cl_uint = 0x1283;
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: cl_device_info = 0x1003;
+        CL_DEVICE_IMAGE2D_MAX_WIDTH: cl_device_info = 0x1011;
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: cl_bitfield = 0x1;
+        CL_MEM_WRITE_ONLY: cl_bitfield = 0x2;
+        CL_MEM_READ_ONLY: cl_bitfield = 0x4;
+        CL_MEM_COPY_HOST_PTR: cl_bitfield = 0x20;
+        CL_MEM_HOST_WRITE_ONLY: cl_bitfield = 0x80;
+        CL_MEM_HOST_READ_ONLY: cl_bitfield = 0x100;
+        CL_MAP_READ: cl_bitfield = 0x1;
+        CL_MAP_WRITE: cl_bitfield = 0x2;
+        CL_MAP_WRITE_INVALIDATE_REGION: cl_bitfield = 0x4;
+        CL_MIGRATE_MEM_OBJECT_HOST: cl_bitfield = 0x1;
+        CL_R: cl_uint = 0x10b0;
+        CL_A: cl_uint = 0x10b1;
+        CL_RG: cl_uint = 0x10b2;
+        CL_RGBA: cl_uint = 0x10b5;
+        CL_BGRA: cl_uint = 0x10b6;
+        CL_SNORM_INT8: cl_uint = 0x10d0;
+        CL_SNORM_INT16: cl_uint = 0x10d1;
+        CL_UNORM_INT8: cl_uint = 0x10d2;
+        CL_UNORM_INT16: cl_uint = 0x10d3;
+        CL_SIGNED_INT8: cl_uint = 0x10d7;
+        CL_SIGNED_INT16: cl_uint = 0x10d8;
+        CL_SIGNED_INT32: cl_uint = 0x10d9;
+        CL_UNSIGNED_INT8: cl_uint = 0x10da;
+        CL_UNSIGNED_INT16: cl_uint = 0x10db;
+        CL_UNSIGNED_INT32: cl_uint = 0x10dc;
+        CL_HALF_FLOAT: cl_uint = 0x10dd;
+        CL_FLOAT: cl_uint = 0x10de;
+        CL_MEM_OBJECT_BUFFER: cl_uint = 0x10f0;
+        CL_MEM_OBJECT_IMAGE1D: cl_uint = 0x10f4;
+        CL_MEM_OBJECT_IMAGE2D: cl_uint = 0x10f1;
+        CL_MEM_OBJECT_IMAGE3D: cl_uint = 0x10f2;
+        CL_MEM_OBJECT_IMAGE1D_ARRAY: cl_uint = 0x10f5;
+        CL_MEM_OBJECT_IMAGE2D_ARRAY: cl_uint = 0x10f3;
+        CL_ADDRESS_NONE: cl_uint = 0x1130;
+        CL_ADDRESS_CLAMP_TO_EDGE: cl_uint = 0x1131;
+        CL_ADDRESS_CLAMP: cl_uint = 0x1132;
+        CL_ADDRESS_REPEAT: cl_uint = 0x1133;
+        CL_ADDRESS_MIRRORED_REPEAT: cl_uint = 0x1134;
+        CL_FILTER_NEAREST: cl_uint = 0x1140;
+        CL_FILTER_LINEAR: cl_uint = 0x1141;
+        CL_MEM_TYPE: cl_uint = 0x1100;
+        CL_MEM_FLAGS: cl_uint = 0x1101;
+        CL_MEM_SIZE: cl_uint = 0x1102;
+        CL_MEM_HOST_PTR: cl_uint = 0x1103;
+        CL_MEM_CONTEXT: cl_uint = 0x1106;
+        CL_MEM_ASSOCIATED_MEMOBJECT: cl_uint = 0x1107;
+        CL_MEM_OFFSET: cl_uint = 0x1108;
+        CL_IMAGE_ELEMENT_SIZE: cl_uint = 0x1111;
+        CL_IMAGE_WIDTH: cl_uint = 0x1114;
+        CL_IMAGE_HEIGHT: cl_uint = 0x1115;
+        CL_IMAGE_DEPTH: cl_uint = 0x1116;
+        CL_IMAGE_ARRAY_SIZE: cl_uint = 0x1117;
+        CL_QUEUE_CONTEXT: cl_uint = 0x1090;
+        CL_QUEUE_DEVICE: cl_uint = 0x1091;
+        CL_QUEUE_PROPERTIES: cl_uint = 0x1093;
+        CL_PROGRAM_CONTEXT: cl_uint = 0x1161;
+        CL_PROGRAM_NUM_DEVICES: cl_uint = 0x1162;
+        CL_PROGRAM_SOURCE: cl_uint = 0x1164;
+        CL_PROGRAM_BINARY_SIZES: cl_uint = 0x1165;
+        CL_PROGRAM_BINARIES: cl_uint = 0x1166;
+        CL_PROGRAM_NUM_KERNELS: cl_uint = 0x1167;
+        CL_PROGRAM_BUILD_STATUS: cl_uint = 0x1181;
+        CL_PROGRAM_BUILD_OPTIONS: cl_uint = 0x1182;
+        CL_PROGRAM_BINARY_TYPE: cl_uint = 0x1184;
+        CL_PROGRAM_BINARY_TYPE_EXECUTABLE: cl_uint = 0x4;
+        CL_KERNEL_FUNCTION_NAME: cl_uint = 0x1190;
+        CL_KERNEL_CONTEXT: cl_uint = 0x1193;
+        CL_KERNEL_PROGRAM: cl_uint = 0x1194;
+        CL_KERNEL_ARG_TYPE_QUALIFIER: cl_uint = 0x1199;
+        CL_KERNEL_COMPILE_WORK_GROUP_SIZE: cl_uint = 0x11b1;
+        CL_EVENT_COMMAND_QUEUE: cl_uint = 0x11d0;
+        CL_EVENT_COMMAND_TYPE: cl_uint = 0x11d1;
+        CL_EVENT_CONTEXT: cl_uint = 0x11d4;
+        CL_COMMAND_COPY_BUFFER: cl_uint = 0x11f5;
+        CL_COMMAND_COPY_BUFFER_RECT: cl_uint = 0x1203;
+        CL_COMMAND_FILL_BUFFER: cl_uint = 0x1207;
+        CL_COMMAND_MIGRATE_MEM_OBJECTS: cl_uint = 0x1206;
+        CL_COMMAND_MARKER: cl_uint = 0x11fe;
+        CL_COMMAND_BARRIER: cl_uint = 0x1205;
+        CL_COMMAND_USER: cl_uint = 0x1204;
     }
     errors: cl_int {
         CL_DEVICE_NOT_FOUND = -1;
@@ -175,6 +258,12 @@ crate::ffi::declare! {
         cl_buffer_region { origin: usize, size: usize, }
         cl_device_pci_bus_info_khr {
             pci_domain: cl_uint, pci_bus: cl_uint, pci_device: cl_uint, pci_function: cl_uint,
+        }
+        cl_image_format { image_channel_order: cl_uint, image_channel_data_type: cl_uint, }
+        cl_image_desc {
+            image_type: cl_uint, image_width: usize, image_height: usize, image_depth: usize,
+            image_array_size: usize, image_row_pitch: usize, image_slice_pitch: usize,
+            num_mip_levels: cl_uint, num_samples: cl_uint, buffer: cl_mem,
         }
     }
     checked {
@@ -256,8 +345,78 @@ crate::ffi::declare! {
         fn clEnqueueMemFillINTEL(queue: cl_command_queue, dst: *mut c_void, pattern: *const c_void,
             pattern_size: usize, size: usize, waits: cl_uint, after: *const cl_event,
             event: *mut cl_event);
+        fn clGetCommandQueueInfo(queue: cl_command_queue, name: cl_uint, size: usize,
+            value: *mut c_void, size_out: *mut usize);
+        fn clGetMemObjectInfo(memory: cl_mem, name: cl_uint, size: usize, value: *mut c_void,
+            size_out: *mut usize);
+        fn clGetImageInfo(image: cl_mem, name: cl_uint, size: usize, value: *mut c_void,
+            size_out: *mut usize);
+        fn clGetProgramInfo(program: cl_program, name: cl_uint, size: usize, value: *mut c_void,
+            size_out: *mut usize);
+        fn clGetKernelWorkGroupInfo(kernel: cl_kernel, device: cl_device_id, name: cl_uint,
+            size: usize, value: *mut c_void, size_out: *mut usize);
+        fn clGetSupportedImageFormats(context: cl_context, flags: cl_bitfield, kind: cl_uint,
+            room: cl_uint, formats: *mut cl_image_format, count: *mut cl_uint);
+        fn clReleaseSampler(sampler: cl_sampler);
+        fn clSetUserEventStatus(event: cl_event, status: cl_int);
+        fn clSetEventCallback(event: cl_event, status: cl_int,
+            notify: Option<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)>, data: *mut c_void);
+        fn clCompileProgram(program: cl_program, count: cl_uint, devices: *const cl_device_id,
+            options: *const c_char, header_count: cl_uint, headers: *const cl_program,
+            header_names: *mut *const c_char, notify: Option<unsafe extern "C" fn(cl_program,
+            *mut c_void)>, data: *mut c_void);
+        fn clSetProgramSpecializationConstant(program: cl_program, id: cl_uint, size: usize,
+            value: *const c_void);
+        fn clEnqueueBarrierWithWaitList(queue: cl_command_queue, waits: cl_uint,
+            after: *const cl_event, event: *mut cl_event);
+        fn clEnqueueUnmapMemObject(queue: cl_command_queue, memory: cl_mem, pointer: *mut c_void,
+            waits: cl_uint, after: *const cl_event, event: *mut cl_event);
+        fn clEnqueueMigrateMemObjects(queue: cl_command_queue, count: cl_uint,
+            objects: *const cl_mem, flags: cl_bitfield, waits: cl_uint, after: *const cl_event,
+            event: *mut cl_event);
+        fn clEnqueueSVMMap(queue: cl_command_queue, blocking: cl_bool, flags: cl_bitfield,
+            pointer: *mut c_void, size: usize, waits: cl_uint, after: *const cl_event,
+            event: *mut cl_event);
+        fn clEnqueueSVMUnmap(queue: cl_command_queue, pointer: *mut c_void, waits: cl_uint,
+            after: *const cl_event, event: *mut cl_event);
+        fn clEnqueueSVMMigrateMem(queue: cl_command_queue, count: cl_uint,
+            objects: *mut *const c_void, sizes: *const usize, flags: cl_bitfield, waits: cl_uint,
+            after: *const cl_event, event: *mut cl_event);
+        fn clEnqueueReadImage(queue: cl_command_queue, image: cl_mem, blocking: cl_bool,
+            origin: *const usize, region: *const usize, row_pitch: usize, slice_pitch: usize,
+            host: *mut c_void, waits: cl_uint, after: *const cl_event, event: *mut cl_event);
+        fn clEnqueueWriteImage(queue: cl_command_queue, image: cl_mem, blocking: cl_bool,
+            origin: *const usize, region: *const usize, row_pitch: usize, slice_pitch: usize,
+            host: *const c_void, waits: cl_uint, after: *const cl_event, event: *mut cl_event);
+        fn clEnqueueFillImage(queue: cl_command_queue, image: cl_mem, color: *const c_void,
+            origin: *const usize, region: *const usize, waits: cl_uint, after: *const cl_event,
+            event: *mut cl_event);
+        fn clEnqueueCopyImage(queue: cl_command_queue, src: cl_mem, dst: cl_mem,
+            src_origin: *const usize, dst_origin: *const usize, region: *const usize,
+            waits: cl_uint, after: *const cl_event, event: *mut cl_event);
+        fn clEnqueueCopyImageToBuffer(queue: cl_command_queue, image: cl_mem, buffer: cl_mem,
+            origin: *const usize, region: *const usize, offset: usize, waits: cl_uint,
+            after: *const cl_event, event: *mut cl_event);
+        fn clEnqueueCopyBufferToImage(queue: cl_command_queue, buffer: cl_mem, image: cl_mem,
+            offset: usize, origin: *const usize, region: *const usize, waits: cl_uint,
+            after: *const cl_event, event: *mut cl_event);
     }
     unchecked {
+        fn clCreateUserEvent(context: cl_context, code: *mut cl_int) -> cl_event;
+        fn clCreateImage(context: cl_context, flags: cl_bitfield, format: *const cl_image_format,
+            description: *const cl_image_desc, host: *mut c_void, code: *mut cl_int) -> cl_mem;
+        fn clCreateSampler(context: cl_context, normalized: cl_bool, image_addressing: cl_uint,
+            image_filter: cl_uint, code: *mut cl_int) -> cl_sampler;
+        fn clCreateProgramWithBinary(context: cl_context, count: cl_uint,
+            devices: *const cl_device_id, lengths: *const usize, texts: *mut *const u8,
+            statuses: *mut cl_int, code: *mut cl_int) -> cl_program;
+        fn clLinkProgram(context: cl_context, device_count: cl_uint, device: *const cl_device_id,
+            options: *const c_char, count: cl_uint, programs: *const cl_program,
+            notify: Option<unsafe extern "C" fn(cl_program, *mut c_void)>, data: *mut c_void,
+            code: *mut cl_int) -> cl_program;
+        fn clEnqueueMapBuffer(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool,
+            flags: cl_bitfield, offset: usize, size: usize, waits: cl_uint, after: *const cl_event,
+            event: *mut cl_event, code: *mut cl_int) -> *mut c_void;
         fn clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id,
             name: *const c_char) -> *mut c_void;
         fn clCreateContext(properties: *const cl_context_properties, count: cl_uint,

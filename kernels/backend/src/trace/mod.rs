@@ -188,6 +188,26 @@ pub(crate) fn expect_answer(what: &str, wanted: u64) {
     judge_answer(what, wanted, "==", |found| found == wanted);
 }
 
+/// The newest query must have given this text.
+pub(crate) fn expect_answer_text(what: &str, wanted: &str) {
+    with(|trace| {
+        let Some((name, bytes, statement)) = trace.answer.clone() else {
+            return;
+        };
+        let (what, text) = (
+            program::literal(what.as_bytes()),
+            trace.program.data(wanted.as_bytes()),
+        );
+        trace.program.keep(statement);
+        let judgement =
+            format!("require({what}, !strncmp((char *){name}, {text}, sizeof {name}));");
+        trace.program.judge(
+            judgement,
+            bytes.strip_suffix(b"\0") == Some(wanted.as_bytes()),
+        );
+    });
+}
+
 /// The newest query's answer must not begin with `wrong`.
 pub(crate) fn expect_other_answer(what: &str, wrong: u64) {
     judge_answer(what, wrong, "!=", |found| found != wrong);
@@ -209,10 +229,23 @@ fn judge_answer(what: &str, value: u64, operator: &str, holds: impl FnOnce(u64) 
 }
 
 /// The newest query's answer is a size that differs between drivers, so later calls take it from there.
-pub fn carry_answer() {
+pub(crate) fn carry_answer() {
     with(|trace| {
         if let Some((name, bytes, _)) = trace.answer.clone() {
             trace.remember(value::word(&bytes), 1, format!("{name}[0]"), Kind::Size);
+        }
+    });
+}
+
+/// The event that the newest call found complete must not have been.
+pub fn expect_incomplete() {
+    with(|trace| {
+        if let Some((name, _, statement)) = trace.answer.clone() {
+            trace.program.set_demand(statement, Demand::Success);
+            trace.program.judge(
+                format!("require(\"the status of a held command\", (int){name}[0] > 0);"),
+                false,
+            );
         }
     });
 }

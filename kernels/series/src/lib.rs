@@ -1,0 +1,12 @@
+//! Series of commands over several queues, as plain data. The checks run them, and a hunt makes them.
+//!
+//! `step` reads and writes a series, `order` refuses one that races, and `generate` makes series from
+//! seeds and reduces them.
+
+mod generate;
+mod order;
+mod step;
+
+pub use generate::{Random, Vocabulary};
+pub use order::contains;
+pub use step::{MEMORIES, QUEUES, Series, Step, Verb, is_out_of_order};
