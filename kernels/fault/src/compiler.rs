@@ -32,7 +32,9 @@ pub fn build(
     if matches!(language, Language::Portable | Language::OpenClC) {
         text = with_wrong_builtins(has, &text);
     }
-    target.inner.build(context, device, &source.with_text(&text))
+    target
+        .inner
+        .build(context, device, &source.with_text(&text))
 }
 
 /// Turns each call of a built-in function that has a fault into that of a function with the bug.

@@ -51,6 +51,11 @@ impl Faulty {
             command.clone(),
         );
         if let Command::Launch(launch) = &mut command
+            && has(Fault::OffsetIgnored)
+        {
+            launch.offset = [0; 3];
+        }
+        if let Command::Launch(launch) = &mut command
             && has(Fault::StaleArguments)
             && launch.kernel.name() == "scramble"
         {
@@ -148,13 +153,6 @@ impl Programs for Faulty {
     ) -> Result<Program> {
         self.programs()
             .specialize(context, device, module, constants)
-    }
-
-    fn launch_at(&self, queue: &Queue, launch: &Launch, offset: &[u64]) -> Result<()> {
-        let none = vec![0; offset.len()];
-        let is_ignored = self.target.has(Fault::OffsetIgnored, queue.device());
-        self.programs()
-            .launch_at(queue, launch, if is_ignored { &none } else { offset })
     }
 }
 

@@ -111,7 +111,13 @@ fn script(fates: &[(String, &Slot, Fate)], folder: &Path) -> Result<String, Diag
     Ok(script + "exit $status\n")
 }
 
-fn explain(name: &str, slot: &Slot, fate: Fate, args: &Args, out: &mut dyn Write) -> io::Result<()> {
+fn explain(
+    name: &str,
+    slot: &Slot,
+    fate: Fate,
+    args: &Args,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let device = slot.device().map_or(String::new(), |device| {
         format!("  {}", device.description())
     });

@@ -1,9 +1,9 @@
-//! Other ways to make and to launch a program than from source.
+//! Other ways to make a program than from source.
 
 use harness_source::Source;
 
 use super::scheduling::lacking;
-use crate::{Context, Launch, Program, Queue, Result};
+use crate::{Context, Program, Result};
 
 pub trait Programs {
     /// Builds `source`, and gives the binary that a user would store.
@@ -37,10 +37,5 @@ pub trait Programs {
         _constants: &[(u32, Vec<u8>)],
     ) -> Result<Program> {
         Err(lacking("specialisation constants"))
-    }
-
-    /// Enqueues a launch whose global ids begin at `offset`.
-    fn launch_at(&self, _queue: &Queue, _launch: &Launch, _offset: &[u64]) -> Result<()> {
-        Err(lacking("global offsets"))
     }
 }

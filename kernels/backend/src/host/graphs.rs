@@ -27,7 +27,7 @@ impl Graphs for Host {
     fn replay(&self, graph: &Graph, order: Order) -> Result<Option<Event>> {
         graph.admit_replay(order);
         let work = |at: usize| match &graph.nodes[at].command {
-            Command::Launch(launch) => program::work(&graph.queue, launch, &[]),
+            Command::Launch(launch) => program::work(&graph.queue, launch),
             command => Ok(memory::work(command)),
         };
         let pieces = latest_first(&graph.nodes)

@@ -166,7 +166,7 @@ impl Backend for Host {
     ) -> Result<Option<Event>> {
         let native = queue.native::<HostQueue>();
         let completion = match command {
-            Command::Launch(launch) => native.push(program::work(queue, launch, &[])?, order.after),
+            Command::Launch(launch) => native.push(program::work(queue, launch)?, order.after),
             Command::Marker => native.push_marker(order.after, false),
             _ => native.push(memory::work(command), order.after),
         };

@@ -124,8 +124,8 @@ pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {
     Ok(Kernel::new(program, name, None, entry))
 }
 
-/// The work of a launch that was admitted to `queue`. Its global ids begin at `offset`, or at 0.
-pub fn work(queue: &Queue, launch: &Launch, offset: &[u64]) -> Result<Work> {
+/// The work of a launch that was admitted to `queue`.
+pub fn work(queue: &Queue, launch: &Launch) -> Result<Work> {
     let mut args = Vec::new();
     for arg in &launch.args {
         args.push(match arg {
@@ -136,13 +136,7 @@ pub fn work(queue: &Queue, launch: &Launch, offset: &[u64]) -> Result<Work> {
             scalar => scalar.bytes(),
         });
     }
-    let mut pieces = GRID.pieces(launch)?;
-    for piece in &mut pieces {
-        let first = piece.window.first_item.iter_mut();
-        first
-            .zip(offset)
-            .for_each(|(first, offset)| *first += offset);
-    }
+    let pieces = GRID.pieces(launch)?;
     pieces.iter().try_for_each(within_limits)?;
     let items = launch
         .range

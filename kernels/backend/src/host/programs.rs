@@ -1,11 +1,10 @@
-//! The host devices' binaries, linking and global offsets.
+//! The host devices' binaries and linking.
 
 use harness_source::{Language, Source};
 
 use super::device::Refusal;
-use super::scheduling::push;
 use super::{Host, program};
-use crate::{Admitted, Command, Context, Launch, Order, Program, Programs, Queue, Result};
+use crate::{Context, Program, Programs, Result};
 
 /// A binary is the source itself.
 fn text<'a>(source: &Source<'a>) -> Result<&'a str> {
@@ -46,15 +45,5 @@ impl Programs for Host {
             options: units[0].options(),
         };
         program::build(context, device, &whole)
-    }
-
-    fn launch_at(&self, queue: &Queue, launch: &Launch, offset: &[u64]) -> Result<()> {
-        Admitted::new(queue, &Command::Launch(launch.clone()), Order::default())?;
-        push(
-            queue,
-            program::work(queue, launch, offset)?,
-            Order::default(),
-        );
-        Ok(())
     }
 }

@@ -176,7 +176,7 @@ impl Backend for OpenCl {
     ) -> Result<Option<Event>> {
         let device = self.device(queue.device())?;
         queue::enqueue(queue, order, |on: Enqueue| match command {
-            Command::Launch(launch) => program::launch(device, on, launch, None),
+            Command::Launch(launch) => program::launch(device, on, launch),
             Command::Marker => on.marker(),
             _ => memory::issue(device, on, command),
         })

@@ -191,11 +191,9 @@ pub fn prepare(device: &Device, launch: &Launch) -> Result<cl_kernel> {
     Ok(kernel)
 }
 
-/// An offset has a number for each dimension.
-pub fn launch(device: &Device, on: Enqueue, launch: &Launch, offset: Option<&[u64]>) -> Result<()> {
+pub fn launch(device: &Device, on: Enqueue, launch: &Launch) -> Result<()> {
     let Enqueue(api, queue, waits, after, event) = on;
     let kernel = prepare(device, launch)?;
-    let offset = offset.map_or(null(), |offset| offset.as_ptr().cast());
     let dimensions = launch.range.len() as cl_uint;
     let range = launch.range.as_ptr().cast();
     let group = launch
@@ -206,8 +204,8 @@ pub fn launch(device: &Device, on: Enqueue, launch: &Launch, offset: Option<&[u6
         [0, 0, 0] => null(),
         _ => launch.offset.as_ptr().cast(),
     };
-    // SAFETY: the offset, the range and the group have a 64-bit `size_t` for each dimension, and the queue keeps
-    // the arguments' memory alive.
+    // SAFETY: the offset, the range and the group have a 64-bit `size_t` for each dimension, and
+    // the queue keeps the arguments' memory alive.
     unsafe {
         api.clEnqueueNDRangeKernel(
             queue, kernel, dimensions, offset, range, group, waits, after, event,

@@ -1,4 +1,4 @@
-//! OpenCL's binaries, separate compilation, specialisation constants and global offsets.
+//! OpenCL's binaries, separate compilation and specialisation constants.
 #![allow(unsafe_code)]
 
 use std::ptr::{null, null_mut};
@@ -6,14 +6,12 @@ use std::ptr::{null, null_mut};
 use harness_source::{Language, Source};
 
 use super::device::{Device, info};
-use super::queue::{Object, enqueue};
+use super::queue::Object;
 use super::raw::*;
 use super::{OpenCl, program};
 use crate::ability::lacking;
 use crate::ffi::c_string;
-use crate::{
-    Admitted, Aspect, Command, Context, Launch, Order, Program, Programs, Queue, Result, trace,
-};
+use crate::{Aspect, Context, Program, Programs, Result, trace};
 
 impl Programs for OpenCl {
     fn binary(&self, context: &Context, device: usize, source: &Source) -> Result<Vec<u8>> {
@@ -120,16 +118,6 @@ impl Programs for OpenCl {
             }?;
         }
         program::build_created(context, device, &source, program)
-    }
-
-    fn launch_at(&self, queue: &Queue, launch: &Launch, offset: &[u64]) -> Result<()> {
-        assert_eq!(offset.len(), launch.range.len());
-        Admitted::new(queue, &Command::Launch(launch.clone()), Order::default())?;
-        let device = self.device(queue.device())?;
-        enqueue(queue, Order::default(), |on| {
-            program::launch(device, on, launch, Some(offset))
-        })
-        .map(drop)
     }
 }
 

@@ -130,11 +130,8 @@ const IDS: &str = "kernel void ids(global ulong *out, ulong x, ulong y, ulong z)
 impl Check for Offset {
     fn run(&self, fixture: &mut Fixture) -> Result<String, Failure> {
         let (backend, device) = (fixture.backend(), fixture.device());
-        let (programs, queue, kind) = (
-            programs(&*backend)?,
-            fixture.queue(device)?,
-            fixture.kernel_memory(device),
-        );
+        let (queue, kind) = (fixture.queue(device)?, fixture.kernel_memory(device));
+        let offset = [0, 1, 2].map(|d| self.first.get(d).copied().unwrap_or(0));
         let (launch, result, expected) = match self.first[..] {
             // This one needs no compiler.
             [first @ ..=2048] => {
@@ -164,12 +161,13 @@ impl Check for Offset {
                 )
             }
             [_] | [_, _] | [_, _, _] => {
-                let (range, first) = (
-                    &[8, 2, 2][..self.first.len()],
-                    [0, 1, 2].map(|d| self.first.get(d).copied().unwrap_or(0)),
-                );
+                let range = &[8, 2, 2][..self.first.len()];
                 let ids = (0..range.iter().product()).flat_map(|at: u64| {
-                    [first[0] + at % 8, first[1] + at / 8 % 2, first[2] + at / 16]
+                    [
+                        offset[0] + at % 8,
+                        offset[1] + at / 8 % 2,
+                        offset[2] + at / 16,
+                    ]
                 });
                 let expected: Vec<_> = ids.collect();
                 let result = Numbers::new(fixture, &queue, kind, 8, &[u64::MAX; 96])?;
@@ -183,7 +181,7 @@ impl Check for Offset {
                     backend.kernel(&backend.build(queue.context(), device, &source)?, "ids")?;
                 let args = [(&result).into()]
                     .into_iter()
-                    .chain(first.map(Into::into))
+                    .chain(offset.map(Into::into))
                     .collect();
                 let launch =
                     Launch::new(&kernel, args, range).in_groups_of(&[4, 1, 2][..range.len()]);
@@ -199,7 +197,7 @@ impl Check for Offset {
             }
             _ => return Err(Failure::Usage("a range has one to three dimensions".into())),
         };
-        programs.launch_at(&queue, &launch, &self.first)?;
+        backend.enqueue(&queue, &Command::Launch(Launch { offset, ..launch }))?;
         result.verify(&expected, "with a global offset")?;
         Ok("each item had the right ids".into())
     }

@@ -123,7 +123,8 @@ proptest! {
         prop_assert_eq!((found.len(), for_translation.len()), (kernels.len(), kernels.len()));
         for (index, wanted) in kernels.iter().enumerate() {
             let (read, other) = (&found[index], &for_translation[index]);
-            prop_assert_eq!([&read.name, &other.name], [&format!("k{index}"); 2]);
+            let name = format!("k{index}");
+            prop_assert_eq!([&read.name, &other.name], [&name; 2]);
             prop_assert!(read.obstacle.is_none() && !read.has_local_memory);
             prop_assert_eq!((read.parameters.len(), other.parameters.len()), (wanted.len(), wanted.len()));
             for ((wanted, read), other) in wanted.iter().zip(&read.parameters).zip(&other.parameters) {

@@ -60,14 +60,15 @@ pub fn reduce_test(spec: &ReduceSpec, progress: Progress) -> Result<(), Diagnost
         ..PlanSpec::default()
     };
     plan.tests.case.clone_from(&spec.case);
-    let prepared = preview(&plan, &mut |_: Event| {})?;
+    let scratch = tempfile::tempdir()
+        .map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), error))?;
+    let prepared = preview(&plan, scratch.path(), &mut |_: Event| {})?;
     if let Some(problem) = prepared.inventory.problems.first() {
         return Err(incomplete(&problem.message));
     }
-    let scratch = tempfile::tempdir()
-        .map_err(|error| Diagnostic::io("write in", &std::env::temp_dir(), error))?;
+    let jobs = Vec::from_iter(prepared.plan.jobs.iter().map(|planned| planned.job()));
     let mut has_launch = false;
-    for step in prepared.plan.jobs.iter().flat_map(|job| &job.steps) {
+    for step in jobs.iter().flat_map(|job| &job.steps) {
         let Some(selected) = step.devices.first() else {
             continue;
         };
