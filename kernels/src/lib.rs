@@ -7,12 +7,14 @@
 //! | [`backend`] | One safe interface to every API | source |
 //! | [`fault`] | A back end that wraps another and has bugs on request | backend |
 //! | [`builtins`] | The table of built-in functions, with their references | backend |
+//! | `series` | Series of commands, as plain data | |
 //! | [`check`] | The built-in checks | backend |
 //! | `launch` | `harness launch`, which runs a user's kernel | check |
 //!
 //! Only the descriptions of commands are fit for the runner's own process. [`probe`]
 //! and [`Session`] load a vendor's library, so they belong in a child.
 
+mod option;
 mod probe;
 mod reproducer;
 mod session;
@@ -27,10 +29,10 @@ pub use session::Session;
 
 /// `harness check` with a subcommand for each check, for help and manual pages.
 pub fn check_command() -> clap::Command {
-    harness_check::check_command().arg(reproducer::option())
+    harness_check::check_command().args(option::all())
 }
 
 /// `harness launch`, for the same.
 pub fn launch_command() -> clap::Command {
-    harness_launch::launch_command().arg(reproducer::option())
+    harness_launch::launch_command().args(option::all())
 }

@@ -5,14 +5,9 @@ use std::path::Path;
 use harness_backend::{Api, trace};
 use harness_check::{Failure, Fixture};
 
-const OPTION: &str = "--reproducer";
+use crate::option;
 
-/// The option, for help.
-pub fn option() -> clap::Arg {
-    let help = "Also write a C program that makes the same driver calls and needs no harness";
-    let option = clap::Arg::new("reproducer").long("reproducer");
-    option.value_name("FILE.c").help(help).global(true)
-}
+const OPTION: &str = "--reproducer";
 
 /// A command line with that option.
 pub struct Reproducer {
@@ -23,13 +18,9 @@ pub struct Reproducer {
 
 impl Reproducer {
     pub fn among(args: &[String]) -> Option<Self> {
-        let is_option = |arg: &String| arg.split('=').next() == Some(OPTION);
-        let (at, mut args) = (args.iter().position(is_option)?, args.to_vec());
-        let path = match args.remove(at).split_once('=') {
-            Some((_, path)) => path.into(),
-            None if at < args.len() => args.remove(at),
-            None => String::new(),
-        };
+        args.iter().find(|arg| option::is(arg, OPTION))?;
+        let mut args = args.to_vec();
+        let path = option::take(&mut args, OPTION)?;
         Some(Self { path, args })
     }
 

@@ -5,7 +5,9 @@ use std::io::Write;
 use harness_backend::{Api, Result};
 use harness_check::{Failure, Fixture, Observations, Parsers, Status};
 use harness_launch::Launcher;
+use harness_model::AFTER;
 
+use crate::option;
 use crate::reproducer::Reproducer;
 
 /// A driver with its contexts, queues, kernels and memory, each made on first use and then kept.
@@ -84,17 +86,48 @@ impl Session {
     ) -> Result<String, Failure> {
         self.fixture.select(devices)?;
         let Some(reproducer) = Reproducer::among(args) else {
-            return run(self, args);
+            return self.run_in_order(args, run);
         };
         reproducer.start(self.api, verb, &self.plants)?;
         let mut session = Self::new(self.api, &self.plants).map_err(Failure::from);
         let result = match &mut session {
             Ok(session) => (session.fixture.select(devices))
                 .and_then(|()| Reproducer::name_device(&session.fixture))
-                .and_then(|()| run(session, &reproducer.args)),
+                .and_then(|()| session.run_in_order(&reproducer.args, run)),
             Err(failure) => Err(Failure::Wrong(failure.text().into())),
         };
         reproducer.finish(result)
+    }
+
+    /// Runs what each `--after` names, and then the command itself.
+    fn run_in_order(
+        &mut self,
+        args: &[String],
+        run: impl FnOnce(&mut Self, &[String]) -> Result<String, Failure>,
+    ) -> Result<String, Failure> {
+        if !args.iter().any(|arg| option::is(arg, AFTER)) {
+            return run(self, args);
+        }
+        let (mut args, devices) = (args.to_vec(), self.fixture.devices().to_vec());
+        while let Some(line) = option::take(&mut args, AFTER) {
+            let words = shlex::split(&line)
+                .ok_or_else(|| Failure::Usage(format!("{AFTER}: a quote is open in `{line}`")))?;
+            let ended = match words.split_first() {
+                Some((verb, rest)) if verb == "launch" => {
+                    (self.launcher).run(&mut self.fixture, rest, &mut std::io::sink())
+                }
+                _ => self.run_check(&words),
+            };
+            match ended {
+                Ok(_) | Err(Failure::NotClaimed(_)) => self.fixture.select(&devices)?,
+                Err(Failure::Wrong(why)) => {
+                    return Err(Failure::Wrong(format!("{why}\nin the earlier `{line}`")));
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        self.take_observations();
+        run(self, &args)
     }
 }
 

@@ -16,6 +16,7 @@
 
 mod ability;
 mod api;
+mod capture;
 mod command;
 mod compose;
 mod device;

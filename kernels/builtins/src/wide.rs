@@ -234,7 +234,10 @@ mod tests {
             assert_eq!(rounded.to_bits(), f64::from(real as f32).to_bits());
             let integer = Wide::from_integer((word as i64).into());
             assert_eq!(integer.to_integer(), (word as i64).into());
-            assert_eq!(integer.nearest(Number::Float), f64::from(word as i64 as f32));
+            assert_eq!(
+                integer.nearest(Number::Float),
+                f64::from(word as i64 as f32)
+            );
         }
     }
 

@@ -137,7 +137,8 @@ impl LaunchFaults {
             let type_name = parameters(launch)
                 .get(index)
                 .map_or("", |parameter| &parameter.type_name);
-            let spoiled = has(Fault::ResultBit)
+            // The health check runs `delay`, and a device that gets it wrong would be lost.
+            let spoiled = has(Fault::ResultBit) && launch.kernel.name() != "delay"
                 || has(Fault::Fp64AsFp32) && type_name == "double"
                 || has(Fault::AtomicLostUpdate) && type_name == "atomic_uint"
                 || has(Fault::Atomic64LowHalf) && type_name == "atomic_ulong"

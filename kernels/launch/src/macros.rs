@@ -340,7 +340,7 @@ mod tests {
         for (source, wanted) in [
             (
                 "HEAD(copy_,\n int a, T b) { T x; }",
-                "kernel void copy_int ( int a, int b )\n { T x; }",
+                "kernel void copy_int( int a, int b )\n { T x; }",
             ),
             (
                 "kernel void CAT(k, 2)(LIST) {}",

@@ -5,8 +5,10 @@
 
 mod generate;
 mod order;
+mod random;
 mod step;
 
-pub use generate::{Random, Vocabulary};
+pub use generate::Vocabulary;
 pub use order::contains;
+pub use random::Random;
 pub use step::{MEMORIES, QUEUES, Series, Step, Verb, is_out_of_order};

@@ -283,7 +283,8 @@ fn quoted_length(text: &str, quote: char) -> Option<usize> {
         escaped = !escaped && char == '\\';
         ends
     });
-    end.map(|end| end + 2)
+    // A quote that is left open ends before the line does.
+    end.map(|end| end + 1 + usize::from(text[end + 1..].starts_with(quote)))
 }
 
 #[cfg(test)]

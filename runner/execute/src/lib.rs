@@ -5,6 +5,7 @@ mod compile_ahead;
 mod delegation;
 mod direct;
 mod execution;
+mod history;
 pub mod metrics;
 mod products;
 mod scheduler;

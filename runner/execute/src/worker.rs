@@ -3,7 +3,6 @@
 //! Starting a GPU driver takes thousands of times longer than a small check, so a worker lives
 //! until something fails in it. This is the runner's side, and the child's loop is in `harness-worker`.
 
-use std::collections::VecDeque;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -20,10 +19,8 @@ use harness_process::{
 };
 
 use crate::Services;
+use crate::history::History;
 use crate::shell::OUTPUT_LIMIT;
-
-/// How many of its last checks a worker remembers, to name them after a failure.
-const REMEMBERED: usize = 5;
 
 /// The workers that are between a request and its reply.
 static BUSY: AtomicUsize = AtomicUsize::new(0);
@@ -55,9 +52,7 @@ pub(crate) struct Worker {
     pub capture: Capture,
     selected: Arc<SelectedDevice>,
     environment: Arc<Environment>,
-    /// The arguments of its last requests, the current one too.
-    recent: VecDeque<Vec<String>>,
-    served: usize,
+    pub history: History,
     /// It compiles ahead of tests, outside any lease, and so must never get a context.
     pub only_compiles: bool,
     /// To the current call, once it has come.
@@ -97,8 +92,7 @@ impl Worker {
             capture,
             selected,
             environment,
-            recent: VecDeque::new(),
-            served: 0,
+            history: History::default(),
             only_compiles: false,
             reply: None,
             busy: None,
@@ -117,11 +111,8 @@ impl Worker {
                 REQUEST_LIMIT >> 10
             )));
         }
-        if self.recent.len() > REMEMBERED {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(call.arguments.into_owned());
-        (self.served, self.reply) = (self.served + 1, None);
+        self.history.push(call);
+        self.reply = None;
         // If it has died meanwhile, the wait says how.
         let _ = self
             .client
@@ -176,28 +167,6 @@ impl Worker {
     pub fn is_sound(&self) -> bool {
         let answer = self.reply.as_ref().map(|reply| reply.answer);
         matches!(answer, Some(Answer::Right | Answer::NotClaimed))
-    }
-
-    /// What it served before the current request.
-    pub fn history(&self) -> String {
-        let earlier: Vec<_> = self
-            .recent
-            .iter()
-            .rev()
-            .skip(1)
-            .rev()
-            .map(|words| format!("`{}`", words.join(" ")))
-            .collect();
-        match self.served - 1 {
-            0 => "it was its worker's first check".to_owned(),
-            count if count == earlier.len() => {
-                format!("before it, its worker ran {}", earlier.join(", "))
-            }
-            count => format!(
-                "before it, its worker ran {count} checks, ending with {}",
-                earlier.join(", ")
-            ),
-        }
     }
 }
 
@@ -327,7 +296,7 @@ impl Services {
                 Err(_) => Unwell::Hung(finished.ending()),
             });
         }
-        (worker.served, worker.recent) = (0, VecDeque::new());
+        worker.history = History::default();
         self.workers.give_back(worker);
         Ok(())
     }

@@ -25,6 +25,9 @@ pub trait Generator: Sync {
     /// What it makes, in the plural: `kernels`.
     fn name(&self) -> &'static str;
 
+    /// Its share of a hunt's time, against that of the other generators.
+    fn weight(&self) -> u32;
+
     /// The same two numbers give the same test on every machine.
     fn generate(&self, seed: u64, number: u64) -> Box<dyn Candidate>;
 

@@ -157,10 +157,10 @@ pub fn hunt(spec: &HuntSpec, progress: Progress) -> Result<Record, Diagnostic> {
             device.id,
             device.name
         ));
-        // Each search gets an equal share of the time that is left.
-        let share = |end: Instant| {
-            begun + end.saturating_duration_since(begun) / (pairs.len() - position) as u32
-        };
+        // Each search gets its share of the time that is left.
+        let left: u32 = pairs[position..].iter().map(|(it, _)| it.weight()).sum();
+        let share =
+            |end: Instant| begun + end.saturating_duration_since(begun) / left * generator.weight();
         let search = Search {
             generator,
             seed,

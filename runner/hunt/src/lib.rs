@@ -9,19 +9,18 @@ mod candidate;
 mod findings;
 mod hunt;
 mod kernel;
-mod random;
 mod reduce;
 mod runner;
 mod search;
+mod series;
 mod tester;
 mod user_test;
 
 pub use candidate::{Candidate, Constructs, Generator, PACK, Test};
 pub use hunt::{HuntSpec, hunt};
-pub use random::Random;
 pub use user_test::{ReduceSpec, reduce_test};
 
-pub const GENERATORS: &[&dyn Generator] = &[&kernel::Kernels];
+pub const GENERATORS: &[&dyn Generator] = &[&series::ManySeries, &kernel::Kernels];
 
 /// Takes a line for the person who watches.
 pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);

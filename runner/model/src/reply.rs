@@ -18,6 +18,8 @@ use crate::{CacheUse, Metrics};
 pub const WORKER: &str = "__worker";
 /// The variable that names the file for replies, which holds one on each line.
 pub const REPLIES: &str = "HARNESS_REPLIES";
+/// The option of a check or a launch that runs another one first, in the same process.
+pub const AFTER: &str = "--after";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verb {
@@ -26,7 +28,7 @@ pub enum Verb {
 }
 
 /// One `harness check` or `harness launch`, for the process that holds the driver.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckCall<'a> {
     pub verb: Verb,
     /// In the numbering of that driver.

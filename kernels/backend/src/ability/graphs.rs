@@ -1,4 +1,4 @@
-//! Commands that are recorded once and replayed: CUDA's graphs and OpenCL's command buffers.
+//! Commands that are recorded once and replayed: graphs, command buffers and command lists.
 
 use std::any::Any;
 

@@ -5,11 +5,11 @@ use std::ptr::null_mut;
 
 use harness_source::{Source, bundled};
 
-use super::graphs::capture;
 use super::queue::{self, Object, Scoped};
 use super::raw::*;
 use super::{Cuda, program};
 use crate::ability::unpromised;
+use crate::capture::StreamCapture;
 use crate::ffi::output;
 use crate::{
     Answer, Attempt, Backend, BadCall, Command, Limit, MemoryKind, Queue, Refusals, Result,
@@ -81,7 +81,7 @@ impl Refusals for Cuda {
                 BadCall::GraphWaitInCapture => {
                     let (origin, mut made) = (new_queue()?, unpromised(call));
                     // The bad call spoils the capture, so its end fails too.
-                    let _ = capture(&origin, || {
+                    let _ = self.capture(&origin, || {
                         made = Attempt::new(
                             api.cuStreamSynchronize(queue::stream(&origin).handle),
                             &["CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED"],
@@ -96,7 +96,7 @@ impl Refusals for Cuda {
                         .allocate(context, device, MemoryKind::Device, 64)?
                         .at(0);
                     let mut events = Vec::new();
-                    let ended = capture(&origin, || {
+                    let ended = self.capture(&origin, || {
                         events.push(backend.enqueue_after(&origin, &Command::Marker, &[])?);
                         let filled = backend.enqueue_after(
                             &other,

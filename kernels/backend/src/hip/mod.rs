@@ -6,6 +6,7 @@
 
 pub mod compiler;
 mod device;
+mod graphs;
 pub mod library;
 mod memory;
 mod program;
@@ -33,7 +34,7 @@ pub struct Hip {
 }
 
 /// A driver's object, which is destroyed with this.
-struct Owned {
+pub struct Owned {
     api: &'static raw::Table,
     device: usize,
     handle: *mut c_void,
@@ -145,6 +146,7 @@ impl Backend for Hip {
     fn abilities(&self) -> Abilities<'_> {
         Abilities {
             compiler: Some(self),
+            graphs: self.runtime.api.hipGraphLaunch.and(Some(self)),
             ..Abilities::default()
         }
     }

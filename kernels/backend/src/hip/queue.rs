@@ -4,7 +4,7 @@ use super::device::TIMER_RESOLUTION_NS;
 use super::raw::{self, Table};
 use super::{Hip, Owned, memory, program};
 use crate::ffi::{is_ready, output};
-use crate::{Admitted, Command, Context, Event, Queue, Result, Timestamps};
+use crate::{Admitted, Command, Context, Event, Order, Queue, Result, Timestamps};
 
 pub struct Stream {
     /// Where the times of a profiling queue count from. HIP only compares events of one device.
@@ -68,6 +68,20 @@ pub fn issue(hip: &Hip, admitted: Admitted) -> Result<Option<Event>> {
         command,
         order,
     } = admitted;
+    enqueue(hip, queue, order, |stream| match command {
+        Command::Launch(launch) => program::launch(hip, stream, launch),
+        Command::Marker => Ok(()),
+        _ => memory::enqueue(stream, command),
+    })
+}
+
+/// Makes `call` with the queue's stream, between the waits and the events that `order` asks for.
+pub fn enqueue(
+    hip: &Hip,
+    queue: &Queue,
+    order: Order,
+    call: impl FnOnce(&Owned) -> Result<()>,
+) -> Result<Option<Event>> {
     let stream = &queue.native::<Stream>().stream;
     let api = stream.api()?;
     for event in order.after {
@@ -77,11 +91,7 @@ pub fn issue(hip: &Hip, admitted: Admitted) -> Result<Option<Event>> {
     let start = (order.event && queue.profiling())
         .then(|| mark(hip, stream, true))
         .transpose()?;
-    match command {
-        Command::Launch(launch) => program::launch(hip, stream, launch)?,
-        Command::Marker => {}
-        _ => memory::enqueue(stream, command)?,
-    }
+    call(stream)?;
     let end = order
         .event
         .then(|| mark(hip, stream, queue.profiling()))

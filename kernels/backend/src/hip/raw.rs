@@ -3,7 +3,7 @@
 //! What ROCm 5, 6 and 7 agree on is at the top; what ROCm 6 changed is in [`before_6`] and
 //! [`from_6`]. Fields that begin with an underscore stand for members that are not read.
 
-use std::ffi::{c_char, c_int, c_uchar, c_uint, c_ushort, c_void};
+use std::ffi::{c_char, c_int, c_uchar, c_uint, c_ulonglong, c_ushort, c_void};
 
 crate::ffi::declare! {
     types {
@@ -11,14 +11,20 @@ crate::ffi::declare! {
         hipDeviceAttribute_t = c_uint;
         hipMemcpyKind = c_uint;
         hipMemoryType = c_uint;
+        hipStreamCaptureMode = c_uint;
+        hipGraphExecUpdateResult = c_uint;
         hipDevice_t = c_int;
         hipDeviceptr_t = *mut c_void;
         hipStream_t = *mut c_void;
         hipEvent_t = *mut c_void;
         hipModule_t = *mut c_void;
         hipFunction_t = *mut c_void;
+        hipGraph_t = *mut c_void;
+        hipGraphNode_t = *mut c_void;
+        hipGraphExec_t = *mut c_void;
     }
     constants {
+        hipStreamCaptureModeThreadLocal: hipStreamCaptureMode = 1;
         hipDeviceAttributeCanMapHostMemory: hipDeviceAttribute_t = 3;
         hipDeviceAttributeConcurrentManagedAccess: hipDeviceAttribute_t = 9;
         hipDeviceAttributeHostNativeAtomicSupported: hipDeviceAttribute_t = 15;
@@ -146,6 +152,22 @@ crate::ffi::declare! {
             group_x: c_uint, group_y: c_uint, group_z: c_uint, shared_bytes: c_uint,
             stream: hipStream_t, arguments: *mut *mut c_void, extra: *mut *mut c_void,
         );
+
+        fn hipStreamBeginCapture(stream: hipStream_t, mode: hipStreamCaptureMode);
+        fn hipStreamEndCapture(stream: hipStream_t, graph: *mut hipGraph_t);
+        fn hipGraphCreate(graph: *mut hipGraph_t, flags: c_uint);
+        fn hipGraphDestroy(graph: hipGraph_t);
+        fn hipGraphAddChildGraphNode(
+            node: *mut hipGraphNode_t, graph: hipGraph_t,
+            nodes: *const hipGraphNode_t, count: usize, child: hipGraph_t,
+        );
+        fn hipGraphInstantiateWithFlags(out: *mut hipGraphExec_t, graph: hipGraph_t, flags: c_ulonglong);
+        fn hipGraphExecUpdate(
+            executable: hipGraphExec_t, graph: hipGraph_t,
+            node: *mut hipGraphNode_t, cause: *mut hipGraphExecUpdateResult,
+        );
+        fn hipGraphExecDestroy(executable: hipGraphExec_t);
+        fn hipGraphLaunch(executable: hipGraphExec_t, stream: hipStream_t);
     }
     unchecked {}
 }

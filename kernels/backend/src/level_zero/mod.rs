@@ -7,6 +7,7 @@
 pub mod compiler;
 mod device;
 mod event;
+mod graphs;
 mod memory;
 mod program;
 mod queue;
@@ -39,7 +40,7 @@ macro_rules! structure {
 use structure;
 
 /// A driver's object, which is destroyed with this.
-struct Owned {
+pub struct Owned {
     api: &'static raw::Table,
     handle: *mut c_void,
     destroy: Destroy,
@@ -131,6 +132,7 @@ impl Backend for LevelZero {
         Abilities {
             clock: Some(self),
             compiler: Some(self),
+            graphs: Some(self),
             ..Abilities::default()
         }
     }

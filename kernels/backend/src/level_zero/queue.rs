@@ -1,6 +1,6 @@
 //! Contexts, and queues: immediate command lists in which each call waits for the one before.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ptr::null_mut;
 use std::rc::Rc;
@@ -50,10 +50,23 @@ pub fn context_handle(context: &Context) -> raw::ze_context_handle_t {
 }
 
 pub struct List {
-    list: Owned,
+    pub list: Owned,
     /// The events of calls that may be running, oldest first.
-    running: RefCell<VecDeque<Rc<Signal>>>,
-    supply: Rc<Supply>,
+    pub running: RefCell<VecDeque<Rc<Signal>>>,
+    pub supply: Rc<Supply>,
+    /// Whether the next call waits for the one before it.
+    pub follows: Cell<bool>,
+    /// If not, it only records its calls.
+    is_immediate: bool,
+}
+
+/// A queue of the device's group that runs kernels.
+pub fn describe(backend: &LevelZero, device: usize) -> Result<raw::ze_command_queue_desc_t> {
+    Ok(structure!(
+        ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+        ordinal: backend.devices[device].engine()?.ordinal,
+        mode: raw::ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+    ))
 }
 
 pub fn create(
@@ -68,26 +81,13 @@ pub fn create(
         context_handle(context),
         &backend.devices[device],
     );
-    let description = structure!(
-        ze_command_queue_desc_t: ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-        ordinal: target.engine()?.ordinal,
-        mode: raw::ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
-    );
+    let description = describe(backend, device)?;
     // SAFETY: the device is the context's, and has that group of queues.
     let list = Owned::new(api, Table::zeCommandListDestroy, |out| unsafe {
         api.zeCommandListCreateImmediate(owner, target.handle, &description, out)
     })?;
-    let supply = Supply::new(api, owner, handles(backend, context.devices()), profiling);
-    Ok(Queue::new(
-        context,
-        device,
-        profiling,
-        List {
-            list,
-            running: RefCell::default(),
-            supply,
-        },
-    ))
+    let list = List::new(backend, context, list, profiling, true);
+    Ok(Queue::new(context, device, profiling, list))
 }
 
 /// What every `zeCommandListAppend…` takes besides the command itself.
@@ -100,6 +100,23 @@ pub struct Slot {
 }
 
 impl List {
+    pub fn new(
+        backend: &LevelZero,
+        context: &Context,
+        list: Owned,
+        profiling: bool,
+        is_immediate: bool,
+    ) -> Self {
+        let devices = handles(backend, context.devices());
+        Self {
+            list,
+            running: RefCell::default(),
+            supply: Supply::new(backend.api, context_handle(context), devices, profiling),
+            follows: Cell::new(true),
+            is_immediate,
+        }
+    }
+
     /// Makes one call, which runs after `after` and after all earlier ones.
     pub fn append(
         &self,
@@ -112,7 +129,9 @@ impl List {
             .iter()
             .map(|event| event.native::<Span>().last.handle)
             .collect();
-        waits.extend(self.running.borrow().back().map(|previous| previous.handle));
+        if self.follows.replace(true) {
+            waits.extend(self.running.borrow().back().map(|previous| previous.handle));
+        }
         waits.sort();
         waits.dedup();
         call(Slot {
@@ -148,7 +167,9 @@ impl List {
 
 impl Drop for List {
     fn drop(&mut self) {
-        let _ = self.finish();
+        if self.is_immediate {
+            let _ = self.finish();
+        }
     }
 }
 

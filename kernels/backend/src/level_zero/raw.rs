@@ -18,6 +18,8 @@ crate::ffi::declare! {
         ze_device_handle_t = *mut c_void;
         ze_context_handle_t = *mut c_void;
         ze_command_list_handle_t = *mut c_void;
+        ze_command_queue_handle_t = *mut c_void;
+        ze_fence_handle_t = *mut c_void;
         ze_event_pool_handle_t = *mut c_void;
         ze_event_handle_t = *mut c_void;
         ze_module_handle_t = *mut c_void;
@@ -59,6 +61,7 @@ crate::ffi::declare! {
         ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES: ze_structure_type_t = 0x10008;
         ZE_STRUCTURE_TYPE_CONTEXT_DESC: ze_structure_type_t = 0xd;
         ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC: ze_structure_type_t = 0xe;
+        ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC: ze_structure_type_t = 0xf;
         ZE_STRUCTURE_TYPE_EVENT_POOL_DESC: ze_structure_type_t = 0x10;
         ZE_STRUCTURE_TYPE_EVENT_DESC: ze_structure_type_t = 0x11;
         ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC: ze_structure_type_t = 0x15;
@@ -166,6 +169,10 @@ crate::ffi::declare! {
             address: ze_pci_address_ext_t, maxSpeed: ze_pci_speed_ext_t,
         }
         ze_context_desc_t { stype: ze_structure_type_t, pNext: *const c_void, flags: u32, }
+        ze_command_list_desc_t {
+            stype: ze_structure_type_t, pNext: *const c_void,
+            commandQueueGroupOrdinal: u32, flags: u32,
+        }
         ze_command_queue_desc_t {
             stype: ze_structure_type_t, pNext: *const c_void,
             ordinal: u32, index: u32, flags: u32,
@@ -260,7 +267,22 @@ crate::ffi::declare! {
             context: ze_context_handle_t, device: ze_device_handle_t,
             description: *const ze_command_queue_desc_t, out: *mut ze_command_list_handle_t,
         );
+        fn zeCommandListCreate(
+            context: ze_context_handle_t, device: ze_device_handle_t,
+            description: *const ze_command_list_desc_t, out: *mut ze_command_list_handle_t,
+        );
+        fn zeCommandListClose(list: ze_command_list_handle_t);
         fn zeCommandListDestroy(list: ze_command_list_handle_t);
+        fn zeCommandQueueCreate(
+            context: ze_context_handle_t, device: ze_device_handle_t,
+            description: *const ze_command_queue_desc_t, out: *mut ze_command_queue_handle_t,
+        );
+        fn zeCommandQueueExecuteCommandLists(
+            queue: ze_command_queue_handle_t, count: u32, lists: *mut ze_command_list_handle_t,
+            fence: ze_fence_handle_t,
+        );
+        fn zeCommandQueueSynchronize(queue: ze_command_queue_handle_t, timeout: u64);
+        fn zeCommandQueueDestroy(queue: ze_command_queue_handle_t);
         fn zeEventPoolCreate(
             context: ze_context_handle_t, description: *const ze_event_pool_desc_t,
             count: u32, devices: *mut ze_device_handle_t, out: *mut ze_event_pool_handle_t,

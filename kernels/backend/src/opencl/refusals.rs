@@ -370,7 +370,8 @@ impl Bad<'_> {
             ),
             BuildOption => attempt(
                 maker.build(&maker.source(KERNELS)?, c"-cl-no-such-option"),
-                &["CL_INVALID_BUILD_OPTIONS"],
+                // The build fails too, and a call with two errors may give either.
+                &["CL_INVALID_BUILD_OPTIONS", "CL_BUILD_PROGRAM_FAILURE"],
             ),
             BuildWithKernels => {
                 let program = maker.program(KERNELS, c"")?;

@@ -368,3 +368,24 @@ add_lit_testsuites(demo ${{SOURCE}})
         .omits("b.test");
     make("check-demo").exits(2).says("FAIL: one :: bad/b.test");
 }
+
+#[test]
+fn again_repeats_the_fewest_earlier_checks_that_a_failure_needs() {
+    let project = Project::new();
+    let copy = "RUN: %{check} copy2d --src device --dst device --width 3 --height";
+    let alloc = "RUN: %{check} alloc --memory host --size 8";
+    project.write("s/harness.toml", "name = 's'").write(
+        "s/a.test",
+        format!("{alloc}\n{copy} 1\n{alloc}\n{copy} 2\n{alloc}\n{copy} 3\n"),
+    );
+    project
+        .harness("run s --device host:0 --plant late-error --json out.json")
+        .exits(1)
+        .says("it passes in a fresh process; it fails after 2 earlier checks");
+    let again = project.results("out.json")[0]["again"].clone();
+    let again = again.as_str().unwrap();
+    assert!(!again.contains("alloc"), "{again}");
+    let repeat = |line: &str| project.harness(line.strip_prefix("harness ").unwrap());
+    repeat(again).exits(1).says("CL_OUT_OF_RESOURCES");
+    repeat(again.rsplit_once(" --after").unwrap().0).exits(0);
+}

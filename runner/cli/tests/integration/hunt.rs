@@ -188,3 +188,20 @@ fn a_sound_driver_gives_no_finding() {
         ran.exits(0).says("64 tested, 0 new findings, from");
     }
 }
+
+#[test]
+fn a_series_is_reduced_to_the_few_steps_that_show_a_missing_wait() {
+    let project = Project::new();
+    let hunt = "hunt --only series --seed 1 --count 48 --device host:0 --write found";
+    project.harness(hunt).exits(0);
+    let planted = format!("{hunt} --plant marker-ignores-waits");
+    project.harness(&planted).exits(1).says("marker");
+    for (_, text) in findings(&project, "found") {
+        assert!(text.matches(';').count() < 6, "{text}");
+    }
+    project.harness("run found --device host:0").exits(0);
+    project
+        .harness("run found --device host:0 --plant marker-ignores-waits")
+        .exits(1);
+    project.harness(&planted).exits(0).says("known");
+}

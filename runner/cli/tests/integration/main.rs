@@ -9,6 +9,7 @@ mod doctor;
 mod endings;
 mod evidence;
 mod filecheck;
+mod guides;
 mod history;
 mod honesty;
 mod hunt;

@@ -18,7 +18,10 @@ fn fixture(name: &str) -> PathBuf {
 fn compile(source: &str, program: &Path, options: &[&str]) {
     let mut command = Command::new("g++");
     command.arg("-std=c++17").arg(fixture(source)).args(options);
-    Ran::of(command.arg("-o").arg(program)).exits(0);
+    // Where each test has a process of its own, another may be running the program.
+    let new = program.with_extension(std::process::id().to_string());
+    Ran::of(command.arg("-o").arg(&new)).exits(0);
+    std::fs::rename(new, program).unwrap();
 }
 
 /// Runs `harness` with PoCL's two devices in sight.

@@ -59,7 +59,7 @@ fn a_test_that_cannot_fail_misses_its_fault() {
 
 #[test]
 fn a_failure_for_another_reason_is_no_catch() {
-    let project = suites(&format!("{EMPTY} 2> %t.err"), HEALTH);
+    let project = suites(&format!("{EMPTY} 2> /dev/null"), HEALTH);
     project
         .harness(SELFCHECK)
         .exits(1)

@@ -9,6 +9,7 @@ use harness_process::{Cut, Status};
 use super::pipeline::{Role, Started, Work};
 use super::streams::Redirected;
 use crate::Watch;
+use crate::history::History;
 use harness_suite::OutputRules;
 
 /// What ends a test on the spot, whatever `not` and `||` say.
@@ -68,7 +69,7 @@ pub(crate) struct Ended {
     /// Where the processes stood when their time was up.
     pub backtraces: String,
     /// If the pipeline failed and had a resident worker: what the worker had served.
-    pub worker_history: Option<String>,
+    pub worker_history: Option<History>,
     /// Some command did not succeed, even if `not` wanted that.
     pub has_failed_command: bool,
     /// Some command failed after its `not`s, even if its status does not count.
@@ -174,7 +175,7 @@ pub(super) fn decide(
             ended.redirected = command.files.read();
         }
         let worker = commands.iter().find_map(Started::worker);
-        ended.worker_history = worker.map(|worker| worker.history());
+        ended.worker_history = worker.map(|worker| worker.history.clone());
     }
     ended
 }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use harness_model::{Attempt, Ending, Outcome, Place};
+use harness_model::{Attempt, Ending, Outcome, Place, text};
 use harness_plan::{Command, Dialect, Stage};
 use harness_process::{Cut, Status, stop};
 
 use super::ending::ending_of;
 use super::{Ended, Halt, Line, Shell, Word, parse};
+use crate::history::History;
 use crate::trouble::stop_if_disk_is_full;
 use crate::{Ran, metrics};
 
@@ -70,13 +71,15 @@ impl Shell<'_> {
                 continue;
             }
             let history = ended.worker_history.take();
-            let again = (ended.is_check && is_bare(line)).then(|| command.text.clone());
+            let status = ended.result.as_ref().ok().copied();
+            let mut again = (ended.is_check && is_bare(line)).then(|| command.text.clone());
             let attempt = self.attempt(ended, command.line, limit)?;
-            if let Some(history) = history
+            if let Some((history, status)) = history.zip(status)
                 && matches!(attempt.outcome, Outcome::Failed | Outcome::Crashed)
                 && doubt(&attempt)
+                && self.passes_in_fresh_process(command, line)
             {
-                self.try_in_fresh_process(command, line, &history);
+                self.find_order(&history, status, again.as_mut());
             }
             return Some(Ran::of(attempt, again));
         }
@@ -84,16 +87,31 @@ impl Shell<'_> {
         Some(Ran::of(passed, None))
     }
 
-    /// Adds a note, and changes no outcome.
-    fn try_in_fresh_process(&mut self, command: &Command, line: &Line, history: &str) {
+    /// This changes no outcome.
+    fn passes_in_fresh_process(&mut self, command: &Command, line: &Line) -> bool {
         self.isolate = true;
         self.log.push(b"# once more, in a fresh process:\n");
-        let note = match self.run(command, line).result {
-            Ok(Status::SUCCESS) => Some(format!("it passes in a fresh process; {history}")),
-            Ok(_) => Some("it fails in a fresh process too".to_owned()),
-            Err(_) => None,
-        };
-        self.notes.extend(note);
+        let result = self.run(command, line).result;
+        if matches!(result, Ok(status) if status != Status::SUCCESS) {
+            self.notes.push("it fails in a fresh process too".into());
+        }
+        result == Ok(Status::SUCCESS)
+    }
+
+    /// Notes what the worker had served, and adds to `again` the fewest of those checks that it needs.
+    fn find_order(&mut self, history: &History, status: Status, again: Option<&mut String>) {
+        let found = again.zip(self.devices.first()).and_then(|(again, device)| {
+            let place = (self.services, device, &self.config.environment);
+            let order = history.shortest_order(status, place, self.deadline)?;
+            *again += &format!(" {}", order.join(" "));
+            let checks = text::count(order.len(), "earlier check");
+            Some(format!(
+                "it fails after {checks}, which `again:` runs first"
+            ))
+        });
+        let cause = found.unwrap_or_else(|| history.describe());
+        self.notes
+            .push(format!("it passes in a fresh process; {cause}"));
     }
 
     fn attempt(&mut self, ended: Ended, line: usize, limit: Duration) -> Option<Attempt> {

@@ -14,7 +14,9 @@ use super::operations::{
 };
 use super::races::is_race_free;
 use super::tree::*;
-use crate::{Constructs, PACK, Random};
+use harness_series::Random;
+
+use crate::{Constructs, PACK};
 
 /// Each optional construct, with the percentage of kernels that may use it.
 const OPTIONAL: [(&str, usize); 13] = [

@@ -26,6 +26,10 @@ impl Generator for Kernels {
         "kernels"
     }
 
+    fn weight(&self) -> u32 {
+        9
+    }
+
     fn generate(&self, seed: u64, number: u64) -> Box<dyn Candidate> {
         Box::new(generate::kernel(seed, number))
     }

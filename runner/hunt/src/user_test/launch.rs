@@ -145,6 +145,11 @@ impl Launch {
                 .last()
                 .map(|&after| arguments[..after - 1].to_vec()),
         );
+        let mut one_item = arguments.clone();
+        for position in [self.values_of("--range"), self.values_of("--group")].concat() {
+            one_item[position] = "1".into();
+        }
+        commands.push(one_item);
         let group = self
             .values_of("--group")
             .first()

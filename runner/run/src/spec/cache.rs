@@ -15,7 +15,7 @@ const DEFAULT_GIGABYTES: f64 = 20.0;
 #[serde(default, deny_unknown_fields)]
 #[command(next_help_heading = "Build cache")]
 pub struct CacheSpec {
-    /// The folder that keeps what build lines made, for reuse while nothing that went in changes
+    /// Keep what build lines make here, and reuse it while its inputs stay the same
     #[arg(long, value_name = "DIR")]
     #[serde(with = "stored")]
     pub cache: Option<PathBuf>,

@@ -42,7 +42,7 @@ pub struct RunSpec {
     /// Show the tests' commands and output as they come, one test at a time
     #[arg(long, conflicts_with = "slurm")]
     pub live: bool,
-    /// Start each test's program under this: compute-sanitizer, valgrind, oclgrind, gdb
+    /// Start each test's program under this: a sanitizer, valgrind, a debugger
     #[arg(long, value_name = "COMMAND", value_parser = values::command)]
     pub wrap: Option<String>,
     /// Give every check, and every case of a test program, a process of its own

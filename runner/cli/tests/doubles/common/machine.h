@@ -87,6 +87,8 @@ struct queue {
   int device;
   void *context;
   bool in_order;
+  /* Level Zero's list that is not immediate keeps its commands here. */
+  struct recording *recording;
   /* The rest belongs to queue.c. */
   struct command *pending, *barrier;
   bool working;
@@ -96,6 +98,10 @@ struct command *command_marker(void);
 struct command *command_copy(struct rows to, struct rows from);
 struct command *command_fill(struct rows to, const void *pattern, size_t pattern_size);
 struct command *command_launch(const struct launch *launch);
+/* A copy of a command that was never submitted. */
+struct command *command_again(const struct command *command);
+/* Such a command no longer counts as a user of anything. */
+void command_discard(struct command *command);
 /* Holds `command` back until `earlier`, which may be NULL, has finished. */
 void command_after(struct command *command, struct command *earlier);
 /* Keeps `*users` raised until the command has finished. */

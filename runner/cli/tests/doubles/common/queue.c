@@ -97,6 +97,18 @@ struct command *command_launch(const struct launch *launch) {
   return command;
 }
 
+struct command *command_again(const struct command *model) {
+  struct command *command = command_marker();
+  *command = (struct command){.action = model->action, .to = model->to, .from = model->from};
+  if (model->data) keep(command, model->data, model->data_size);
+  for (struct link *use = model->uses; use; use = use->next) command_uses(command, use->to);
+  return command;
+}
+
+void command_discard(struct command *command) {
+  while (command->uses) --*(_Atomic int *)pop(&command->uses);
+}
+
 static void fill_row(char *row, size_t width, const void *pattern, size_t pattern_size) {
   size_t done = width < pattern_size ? width : pattern_size;
   memcpy(row, pattern, done);
@@ -133,7 +145,7 @@ static void finish(struct queue *queue, struct command *command) {
   struct command **link = &queue->pending;
   while (*link != command) link = &(*link)->older;
   *link = command->older;
-  while (command->uses) --*(_Atomic int *)pop(&command->uses);
+  command_discard(command);
   command->finished = true;
   pthread_cond_broadcast(&changed);
 }

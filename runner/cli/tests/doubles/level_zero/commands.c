@@ -1,5 +1,6 @@
-/* Events, modules and immediate command lists, which keep no order of their own. */
+/* Events, modules and command lists, which keep no order of their own. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "driver.h"
@@ -39,6 +40,18 @@ struct _ze_kernel_handle_t {
   struct object object;
   ze_module_handle_t module;
   struct launch launch;
+};
+
+struct recording {
+  struct recorded {
+    struct command *command;
+    ze_event_handle_t signal, *waits;
+    uint32_t wait_count;
+  } commands[512];
+  size_t count;
+  bool closed;
+  /* Unfinished commands of its executions. */
+  _Atomic int users;
 };
 
 static ze_result_t pool_create(ze_context_handle_t context, const ze_event_pool_desc_t *description,
@@ -200,13 +213,36 @@ static ze_result_t list_create(ze_context_handle_t context, ze_device_handle_t d
   return ZE_RESULT_SUCCESS;
 }
 
+static ze_result_t queue_create(ze_context_handle_t context, ze_device_handle_t device,
+                                const ze_command_queue_desc_t *description, ze_command_queue_handle_t *queue) {
+  return list_create(context, device, description, (ze_command_list_handle_t *)queue);
+}
+
+static ze_result_t recording_create(ze_context_handle_t context, ze_device_handle_t device,
+                                    const ze_command_list_desc_t *description, ze_command_list_handle_t *list) {
+  STRUCTURE(description, COMMAND_LIST_DESC);
+  ze_command_queue_desc_t group = {ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC, .ordinal = description->commandQueueGroupOrdinal};
+  list_create(context, device, &group, list);
+  ((struct queue *)*list)->recording = calloc(1, sizeof(struct recording));
+  return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t list_close(ze_command_list_handle_t list) {
+  ((struct queue *)LIVE(list, QUEUE))->recording->closed = true;
+  return ZE_RESULT_SUCCESS;
+}
+
 static ze_result_t list_destroy(ze_command_list_handle_t list) {
   struct queue *queue = LIVE(list, QUEUE);
-  if (!queue_idle(queue)) undefined("a command list was destroyed while it runs");
+  struct recording *recording = queue->recording;
+  if (!queue_idle(queue) || (recording && recording->users)) undefined("a command list was destroyed while it runs");
+  for (size_t i = 0; recording && i < recording->count; i++) command_discard(recording->commands[i].command);
   DESTROY(list, QUEUE);
   ((ze_context_handle_t)queue->context)->children--;
   return ZE_RESULT_SUCCESS;
 }
+
+static ze_result_t queue_destroy(ze_command_queue_handle_t queue) { return list_destroy((void *)queue); }
 
 static void use_event(struct queue *queue, struct command *command, ze_event_handle_t event) {
   LIVE(event, EVENT);
@@ -244,12 +280,36 @@ static struct command *with_events(struct queue *queue, struct command *command,
 }
 
 static ze_result_t append(struct queue *queue, struct command *command, EVENT_PARAMETERS) {
-  queue_submit(queue, with_events(queue, command, signal, wait_count, waits));
+  struct recording *recording = queue->recording;
+  size_t size = wait_count * sizeof *waits;
+  if (!recording) queue_submit(queue, with_events(queue, command, signal, wait_count, waits));
+  else if (recording->closed) undefined("a command was appended to a closed list");
+  else recording->commands[recording->count++] = (struct recorded){command, signal, memcpy(malloc(size), waits, size), wait_count};
+  return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t queue_execute(ze_command_queue_handle_t queue, uint32_t count, ze_command_list_handle_t *lists,
+                                 ze_fence_handle_t fence) {
+  for (uint32_t i = 0; i < count; i++) {
+    struct recording *recording = ((struct queue *)LIVE(lists[i], QUEUE))->recording;
+    if (!recording || !recording->closed || recording->users) undefined("a list that is open or running was executed");
+    for (struct recorded *it = recording->commands; it < recording->commands + recording->count; it++) {
+      struct command *command = command_again(it->command);
+      command_uses(command, &recording->users);
+      append(LIVE(queue, QUEUE), command, it->signal, it->wait_count, it->waits);
+    }
+  }
+  return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t queue_synchronize(ze_command_queue_handle_t queue, uint64_t timeout) {
+  queue_wait(LIVE(queue, QUEUE));
   return ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t append_barrier(ze_command_list_handle_t list, EVENT_PARAMETERS) {
   struct queue *queue = LIVE(list, QUEUE);
+  if (queue->recording) return append(queue, command_marker(), signal, wait_count, waits);
   queue_barrier(queue, with_events(queue, command_marker(), signal, wait_count, waits), !wait_count);
   return ZE_RESULT_SUCCESS;
 }
@@ -346,7 +406,17 @@ TABLE(Kernel, kernel) {
   return ZE_RESULT_SUCCESS;
 }
 
+TABLE(CommandQueue, command_queue) {
+  table->pfnCreate = queue_create;
+  table->pfnDestroy = queue_destroy;
+  table->pfnExecuteCommandLists = queue_execute;
+  table->pfnSynchronize = queue_synchronize;
+  return ZE_RESULT_SUCCESS;
+}
+
 TABLE(CommandList, command_list) {
+  table->pfnCreate = recording_create;
+  table->pfnClose = list_close;
   table->pfnCreateImmediate = list_create;
   table->pfnDestroy = list_destroy;
   table->pfnAppendBarrier = append_barrier;

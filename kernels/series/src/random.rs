@@ -1,7 +1,7 @@
 //! Random choices that depend on the seed alone, and not on the machine or on a library's version.
 
-/// SplitMix64.
-pub struct Random(u64);
+/// SplitMix64. A seed must give the same numbers in every release.
+pub struct Random(pub u64);
 
 impl Random {
     /// The stream for one test of a hunt.
@@ -23,6 +23,10 @@ impl Random {
     /// True in `percent` of 100 cases.
     pub fn chance(&mut self, percent: usize) -> bool {
         self.below(100) < percent
+    }
+
+    pub fn one_in(&mut self, count: usize) -> bool {
+        self.below(count) == 0
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
