@@ -126,7 +126,7 @@ pub enum Fault {
     PrefetchIgnoresWaits,
     /// A 3D copy ignores the slice pitch of its source
     Copy3dSlicePitch,
-    /// A node of a graph waits for its first dependency only
+    /// A node of a graph waits for its last dependency only
     GraphJoinLost,
     /// The last of the graphs inside a graph does not run
     GraphChildLost,

@@ -176,7 +176,8 @@ impl Graphs for Faulty {
             nodes.to_vec(),
         );
         if has(Fault::GraphJoinLost) {
-            nodes.iter_mut().for_each(|node| node.after.truncate(1));
+            let keep_last = |node: &mut Node| node.after = Vec::from_iter(node.after.pop());
+            nodes.iter_mut().for_each(keep_last);
         }
         if has(Fault::GraphChildLost) && form == GraphForm::Nested {
             nodes.pop();

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use harness_model::{Diagnostic, Verdict};
-use harness_record::{Array, JOURNAL};
+use harness_record::JOURNAL;
 
 /// How much of a file is read to tell whether it is a report.
 const HEAD: u64 = 1024;
@@ -88,9 +88,7 @@ impl ReportFile {
 /// Refuses a path whose file would be lost.
 fn check(path: &Path) -> Result<(), Diagnostic> {
     let name = path.file_name().unwrap_or_default();
-    let is_input = name == JOURNAL
-        || name == Array::MANIFEST
-        || path.extension().is_some_and(|ending| ending == "toml");
+    let is_input = name == JOURNAL || path.extension().is_some_and(|ending| ending == "toml");
     let cause = if is_input {
         "harness reads files of that name"
     } else if !is_stdout(path) && path.is_file() && !holds_a_report(path) {

@@ -127,7 +127,9 @@ pub(crate) fn host_write(address: usize, bytes: &[u8]) {
     with(|trace| {
         let (to, from) = (trace.address(address as u64), trace.program.data(bytes));
         let size = bytes.len();
-        trace.program.add(format!("memcpy({to}, {from}, {size});"));
+        trace
+            .program
+            .add(format!("memcpy((void *)({to}), {from}, {size});"));
     });
 }
 
@@ -135,7 +137,9 @@ pub(crate) fn host_read(address: usize, bytes: &[u8]) {
     with(|trace| {
         let (from, to) = (trace.address(address as u64), trace.receiver(bytes));
         let size = bytes.len();
-        trace.program.add(format!("memcpy({to}, {from}, {size});"));
+        trace
+            .program
+            .add(format!("memcpy({to}, (void *)({from}), {size});"));
     });
 }
 

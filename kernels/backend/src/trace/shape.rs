@@ -15,6 +15,7 @@ const LENGTHS: &[(&str, &[&str])] = &[
     ("programs", &["count"]),
     ("formats", &["room"]),
     ("nodes", &["count"]),
+    ("queues", &["count"]),
     ("lists", &["count"]),
     ("texts", &["count"]),
     ("options", &["count"]),

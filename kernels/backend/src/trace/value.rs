@@ -34,8 +34,12 @@ pub fn word(bytes: &[u8]) -> u64 {
 
 /// What a pointer type points to, and whether the callee may change it.
 pub fn target(rust: &str) -> Option<(&str, bool)> {
-    let changing = rust.strip_prefix("*mut ").map(|target| (target, true));
-    changing.or(rust.strip_prefix("*const ").map(|target| (target, false)))
+    // A type that has passed through a macro has a space after its star.
+    let (kind, target) = rust
+        .strip_prefix('*')?
+        .trim_start()
+        .split_once(char::is_whitespace)?;
+    Some((target.trim_start(), kind == "mut"))
 }
 
 /// The C spelling of a type of a `declare!` table.

@@ -136,13 +136,13 @@ fn the_whole_suite_on_pocl_7_1() {
     for bug in ["function=fract,type=float", "function=sinpi,type=float"] {
         assert!(cases(&results, "XFAIL").contains(&bug), "{bug}");
     }
-    let sine = results
+    let logarithm = results
         .iter()
-        .find(|it| it["case"] == "function=sin,type=float");
-    let worst = sine.unwrap()["metrics"]["worst-error"]["value"]
+        .find(|it| it["case"] == "function=log,type=float");
+    let worst = logarithm.unwrap()["metrics"]["worst-error"]["value"]
         .as_f64()
         .unwrap();
-    assert!((0.5..=4.0).contains(&worst), "{worst}");
+    assert!((0.5..=3.0).contains(&worst), "{worst}");
 }
 
 /// This driver has the extensions that PoCL lacks, and the bug in `printf`.

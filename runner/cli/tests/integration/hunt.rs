@@ -185,7 +185,7 @@ fn wrong_code_is_found_in_pocl_7_1() {
 fn a_sound_driver_gives_no_finding() {
     let hunt = "hunt --only kernels --seed 2 --count 64 --write found";
     if let Some(ran) = on_driver(&Project::new(), "intel-opencl", hunt) {
-        ran.exits(0).says("64 tested, 0 new findings, from");
+        ran.exits(0).says("64 tested, 0 new findings, in");
     }
 }
 

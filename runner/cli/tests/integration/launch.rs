@@ -413,9 +413,12 @@ fn a_macro_makes_the_head_and_the_ids_begin_at_the_offset() {
                  --then --range 300 --expect out=0,-1,...";
     launch(&project, flags).exits(0);
     with_pocl(&project, &format!("launch --device opencl:0 k.cl {flags}")).map(|ran| ran.exits(0));
-    launch(&project, "--kernel ids_int --range 4 --offset 1,2 --expect out=0")
-        .exits(2)
-        .says("a number for each dimension");
+    launch(
+        &project,
+        "--kernel ids_int --range 4 --offset 1,2 --expect out=0",
+    )
+    .exits(2)
+    .says("a number for each dimension");
 }
 
 #[test]

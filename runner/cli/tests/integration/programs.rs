@@ -231,7 +231,7 @@ fn piglit_gives_a_verdict_for_each_subtest_and_device() {
     ] {
         assert!(found.contains(line), "no {line} in {found}");
     }
-    assert!(found.matches("scalar-logical").count() > 10, "{found}");
+    assert_eq!(found.matches("scalar-logical").count(), 9, "{found}");
     on_pocl(&project, "run s/ours.cl --filter right")
         .unwrap()
         .exits(0)

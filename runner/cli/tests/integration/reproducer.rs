@@ -1,20 +1,23 @@
 //! `--reproducer` writes a C program that gives the check's own verdict, with no harness.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use crate::support::{Project, Ran, opencl_driver};
+use serde_json::Value;
+
+use crate::support::{Project, Ran, certain_failures, opencl_driver};
 use crate::vendors::doubles::Double;
 use crate::vendors::{cuda_headers, hip_headers, level_zero_headers};
 
 /// A driver, and how a C program is built for it.
-struct Target {
+pub struct Target {
     device: &'static str,
     environment: Vec<(&'static str, OsString)>,
     flags: Vec<String>,
 }
 
 impl Target {
-    fn opencl(name: &str) -> Option<Self> {
+    pub fn opencl(name: &str) -> Option<Self> {
         let environment = vec![
             ("OCL_ICD_VENDORS", opencl_driver(name)?.into()),
             ("POCL_DEVICES", "pthread pthread".into()),
@@ -24,6 +27,11 @@ impl Target {
             environment,
             flags: vec!["-lOpenCL".into()],
         })
+    }
+
+    pub fn rocm(release: &str) -> Option<Self> {
+        let (rocm, headers) = (Double::real(&format!("rocm-{release}"))?, hip_headers(6)?);
+        Some(Self::double("hip:0", rocm, headers, "libamdhip64.so.6"))
     }
 
     /// The library is in the first folder that the double's environment names.
@@ -76,6 +84,39 @@ impl Target {
                 .args(["-c", "timeout 60 ./bug; exit $?"])
                 .envs(self.environment.clone()),
         )
+    }
+
+    /// For one failure of each rule in the `results` of a run in `project`: the program fails here,
+    /// and passes on one of the `others` if the check itself does.
+    pub fn assert_reproduces(&self, project: &Project, results: &[Value], others: &[Self]) {
+        let failures = certain_failures(results).into_iter().rev();
+        let by_rule = BTreeMap::from_iter(failures.map(|it| (it["rule"].as_str(), it)));
+        for failure in by_rule.into_values() {
+            let log = project.read(failure["log"].as_str().unwrap());
+            let line = log
+                .lines()
+                .rev()
+                .find_map(|it| it.strip_prefix("$ harness "));
+            let words = shlex::split(line.unwrap()).unwrap();
+            let harness = |target: &Self, more: &[&str]| {
+                let mut command = project.command(&words);
+                Ran::of(command.args(more).envs(target.environment.clone()))
+            };
+            let recorded = harness(self, &["--reproducer", "bug.c"]);
+            let ran = self.replay(project);
+            assert_ne!(ran.status, Some(0), "{failure}");
+            if recorded.stderr.contains("cannot judge") {
+                continue;
+            }
+            assert!(!matches!(ran.status, Some(2 | 77)), "{failure}");
+            let right = others
+                .iter()
+                .filter(|it| harness(it, &[]).status == Some(0));
+            let mut passes = right
+                .map(|it| it.replay(project).status == Some(0))
+                .peekable();
+            assert!(passes.peek().is_none() || passes.any(|it| it), "{failure}");
+        }
     }
 
     /// The program of each check passes, and fails where a fault spoilt the calls.
@@ -200,6 +241,10 @@ fn programs_for_cuda_hip_and_level_zero_run_on_the_doubles() {
             COPY,
             RANGE,
             "check fill --dst shared --pattern-size 4 --count 9 --after-event",
+            "check series 'a kernel x y; b copy y z after 1'",
         ]);
+        if target.device.starts_with("level_zero") {
+            target.assert_faithful(&["check graph --seed 1"]);
+        }
     }
 }

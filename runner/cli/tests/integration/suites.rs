@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{Project, Ran, opencl_driver, repository, suite_folders};
+use crate::reproducer::Target;
+use crate::support::{Project, Ran, certain_failures, opencl_driver, repository, suite_folders};
 
 /// It takes minutes on each driver, so `builtins.rs` chooses where it runs.
 const NO_BUILTINS: &str = "--filter-out ^builtins/";
@@ -15,10 +16,18 @@ const WRONG_OWNER: &str = "multi_device: failed";
 const COMPILER_CRASH: &str = "compiler: crashed";
 const WRONG_CODE: &str = "compiler: failed";
 const EMPTY_SUB_GROUP: &str = "aspects: failed";
+const GRAPHS: &str = "graphs: failed";
+const IMAGES: &str = "images: failed";
+const REFUSALS: &str = "refusals: failed";
+const CONSTANTS: &str = "programs: failed";
+const SVM_MAP: &str = "sequences: crashed";
 
 /// The results of a run that must be green. PoCL has two devices.
 fn run(path: &str, options: &str, driver: Option<&Path>) -> Vec<Value> {
-    let project = Project::new();
+    run_in(&Project::new(), path, options, driver)
+}
+
+fn run_in(project: &Project, path: &str, options: &str, driver: Option<&Path>) -> Vec<Value> {
     let mut command = project.command(format!("run --json run.json {options}").split_whitespace());
     command.arg(repository(path));
     command.envs(driver.map(|driver| ("OCL_ICD_VENDORS", driver)));
@@ -70,12 +79,16 @@ fn assert_usm_conforms(results: &[Value], crashes_on_sub_buffers: bool) {
 /// Every folder has passes, and the expected failures are `bugs` and no others.
 fn assert_finds(results: &[Value], device: &str, bugs: &[&str]) {
     for folder in suite_folders().into_iter().filter(|it| it != "builtins") {
-        let least = if folder == "kernels" { 60 } else { 1 };
+        let least = match &*folder {
+            "kernels" => 60,
+            // Intel's driver has no command buffers.
+            "graphs" if text(&results[0], "key").contains("intel") => 0,
+            _ => 1,
+        };
         let passes = passes(results, &folder, device);
         assert!(passes >= least, "{passes} passed in {folder}");
     }
-    let known = results.iter().filter(|result| result["verdict"] == "XFAIL");
-    let found = known.map(|result| {
+    let found = certain_failures(results).into_iter().map(|result| {
         let (folder, _) = text(result, "test").rsplit_once('/').unwrap();
         format!("{folder}: {}", text(result, "outcome"))
     });
@@ -83,15 +96,15 @@ fn assert_finds(results: &[Value], device: &str, bugs: &[&str]) {
     assert_eq!(BTreeSet::from_iter(found), BTreeSet::from_iter(bugs));
 }
 
-fn expect_of(driver: &str, bugs: &[&str]) {
-    let Some(driver) = opencl_driver(driver) else {
+fn expect_of(name: &str, bugs: &[&str]) {
+    let (Some(driver), Some(target)) = (opencl_driver(name), Target::opencl(name)) else {
         return;
     };
-    let results = run(
-        "suites",
-        &format!("--device opencl:* {NO_BUILTINS}"),
-        Some(&driver),
-    );
+    let (project, options) = (Project::new(), format!("--device opencl:* {NO_BUILTINS}"));
+    let results = run_in(&project, "suites", &options, Some(&driver));
+    let others = ["pocl-7.1", "intel-opencl", "pocl-6.0", "pocl-3.1"].into_iter();
+    let others = Vec::from_iter(others.filter(|it| *it != name).filter_map(Target::opencl));
+    target.assert_reproduces(&project, &results, &others);
     assert_finds(&results, "opencl:0", bugs);
     assert_usm_conforms(&results, bugs.contains(&SUB_BUFFERS));
 }
@@ -144,31 +157,47 @@ fn a_query_that_the_driver_lacks_is_no_pass() {
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_3_1() {
-    expect_of("pocl-3.1", &[SUB_BUFFERS]);
+    expect_of("pocl-3.1", &[SUB_BUFFERS, GRAPHS, IMAGES, REFUSALS]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_5_0() {
-    expect_of("pocl-5.0", &[SUB_BUFFERS, WRONG_OWNER, COMPILER_CRASH]);
+    let bugs = [
+        SUB_BUFFERS,
+        WRONG_OWNER,
+        COMPILER_CRASH,
+        IMAGES,
+        REFUSALS,
+        CONSTANTS,
+    ];
+    expect_of("pocl-5.0", &bugs);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_6_0() {
-    expect_of("pocl-6.0", &[SUB_BUFFERS, COMPILER_CRASH]);
+    let bugs = [
+        SUB_BUFFERS,
+        COMPILER_CRASH,
+        IMAGES,
+        REFUSALS,
+        CONSTANTS,
+        SVM_MAP,
+    ];
+    expect_of("pocl-6.0", &bugs);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_7_1() {
-    expect_of("pocl-7.1", &[EMPTY_SUB_GROUP, WRONG_CODE]);
+    expect_of("pocl-7.1", &[EMPTY_SUB_GROUP, WRONG_CODE, IMAGES, REFUSALS]);
 }
 
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn intel_cpu() {
-    expect_of("intel-opencl", &[]);
+    expect_of("intel-opencl", &[REFUSALS]);
 }
 
 #[test]

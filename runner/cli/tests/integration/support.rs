@@ -26,6 +26,19 @@ pub fn suite_folders() -> Vec<String> {
         .collect()
 }
 
+/// The expected failures among `results`, but for those of `flaky` rules, which may pass next time.
+pub fn certain_failures(results: &[Value]) -> Vec<&Value> {
+    let is_certain = |result: &&Value| {
+        let (file, line) = result["rule"].as_str().unwrap().rsplit_once(':').unwrap();
+        let rules = fs::read_to_string(file).unwrap();
+        let rest = rules.lines().skip(line.parse().unwrap());
+        let mut rule = rest.take_while(|line| !line.is_empty());
+        !rule.any(|line| line == "outcome = \"flaky\"")
+    };
+    let known = results.iter().filter(|result| result["verdict"] == "XFAIL");
+    known.filter(is_certain).collect()
+}
+
 /// The folder into which `ci/setup NAME` installs a tool.
 ///
 /// Without the tool this is `None` and the test returns early, so that plain `cargo test` needs

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use super::doubles::Double;
-use super::real_drivers::{BILLIONS, CHECKS, KERNELS, run, text};
+use super::real_drivers::{BILLIONS, CHECKS, KERNELS, SERIES, run, text};
 use crate::support::{Project, Ran};
 
 /// A failure costs a new process, which builds its kernel again. These cases only repeat the calls of
 /// others with different numbers.
-const REPEATS: &str = r"^atomics/.*(work_item|sub_group|work_group|=sub|=xor|=m[ia]|=and|exchange)|^range/small.*dim=[12]|^usm/\w+/\w+_(offsets|pitches|sizes|typed)";
+const REPEATS: &str = r"^atomics/.*(work_item|sub_group|work_group|=sub|=xor|=m[ia]|=and|exchange)|^range/small.*dim=[12]|^usm/\w+/\w+_(offsets|pitches|sizes|typed)|seed=([2-9]|1\d)|^sequences/.*memory=(host|shared)";
+
+/// These ask about an event until it is complete, which it never is.
+const POLLS: &str = "^sequences/(host-waits|marker-alone|.*seeded)";
 
 /// With no GPU, no event is ever stamped and there is no clock to read.
 const NEEDS_A_GPU: [&str; 2] = [
@@ -26,11 +29,11 @@ fn everything_goes_through(card: &str) {
     let any_failure = "[[expect]]\ntests = ['**']\noutcome = 'flaky'\nreason = 'Nothing executes.'";
     rules.write("any.toml", any_failure);
     let options = format!(
-        "--device level_zero:0 --expectations '{}' --filter-out '{BILLIONS}|{REPEATS}'",
+        "--device level_zero:0 --expectations '{}' --filter-out '{BILLIONS}|{REPEATS}|{POLLS}'",
         rules.path("").display()
     );
-    let folders = [CHECKS, KERNELS].concat();
-    let results = run(&driver, &folders, &options);
+    let folders = [CHECKS, KERNELS, SERIES].concat();
+    let results = run(&Project::new(), &driver, &folders, &options);
     let mut reached = BTreeSet::new();
     for result in results.iter().filter(|it| it["verdict"] != "UNSUPPORTED") {
         let signature = text(result, "signature");

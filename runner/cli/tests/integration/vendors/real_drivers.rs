@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::doubles::Double;
-use crate::support::{Project, Ran, repository};
+use crate::reproducer::Target;
+use crate::support::{Project, Ran, certain_failures, repository};
 
 /// The folders of `suites` whose tests are built-in checks.
 pub const CHECKS: &[&str] = &[
@@ -18,15 +19,18 @@ pub const CHECKS: &[&str] = &[
     "usm",
 ];
 /// Those whose tests each compile a kernel.
-pub const KERNELS: &[&str] = &["kernels"];
+pub const KERNELS: &[&str] = &["compiler", "kernels"];
+/// The checks of order and of programs, which HIP and Level Zero have too.
+pub const SERIES: &[&str] = &["graphs", "programs", "sequences"];
+/// A kernel of the test doubles takes at most 24 arguments of 128 bytes.
+pub const LARGE_ARGUMENTS: &str = "^programs/arguments-(large|many)";
 /// Counting billions of items would take the CPU an hour.
 pub const BILLIONS: &str = "^range/(large|sampled)";
 
 /// The results of a run of some folders, which must be green.
-pub fn run(driver: &Double, folders: &[&str], options: &str) -> Vec<Value> {
-    let project = Project::new();
+pub fn run(project: &Project, driver: &Double, folders: &[&str], options: &str) -> Vec<Value> {
     let line = format!("run --json run.json --timeout 600 {options}");
-    let mut command = driver.command(&project, &line);
+    let mut command = driver.command(project, &line);
     command.args(folders.iter().map(|it| repository("suites").join(it)));
     Ran::of(&mut command).exits(0);
     project.results("run.json")
@@ -38,28 +42,41 @@ pub fn text<'a>(result: &'a Value, field: &str) -> &'a str {
 
 /// Something ran in every folder, and the tests with known failures are `known` and no others.
 #[track_caller]
-fn assert_finds(driver: &Double, folders: &[&str], options: &str, known: &[&str]) {
-    let results = run(driver, folders, options);
-    let tests = |verdict: &str| {
-        let with_verdict = results.iter().filter(|result| result["verdict"] == verdict);
-        BTreeSet::from_iter(with_verdict.map(|result| text(result, "test")))
-    };
-    let passed = tests("PASS");
+fn assert_finds(
+    driver: &Double,
+    folders: &[&str],
+    options: &str,
+    known: &[&str],
+) -> (Project, Vec<Value>) {
+    let project = Project::new();
+    let results = run(&project, driver, folders, options);
     for folder in folders {
-        let mut tested = passed.iter().chain(known);
-        let is_tested = tested.any(|test| test.starts_with(folder));
-        assert!(is_tested, "nothing ran in {folder}");
+        let is_tested = |result: &Value| {
+            text(result, "test").starts_with(folder) && result["verdict"] != "UNSUPPORTED"
+        };
+        assert!(results.iter().any(is_tested), "nothing ran in {folder}");
     }
-    assert_eq!(tests("XFAIL"), BTreeSet::from_iter(known.iter().copied()));
+    let found = certain_failures(&results).into_iter();
+    assert_eq!(
+        BTreeSet::from_iter(found.map(|result| text(result, "test"))),
+        BTreeSet::from_iter(known.iter().copied())
+    );
+    (project, results)
 }
 
 /// The checks run on both devices, with peer access and without.
 fn rocm(release: &str, left_out: &str, known: &[&str]) {
-    let Some(mut rocm) = Double::real(&format!("rocm-{release}")) else {
+    let (Some(mut rocm), Some(target), Some(right)) = (
+        Double::real(&format!("rocm-{release}")),
+        Target::rocm(release),
+        Target::rocm("6.1"),
+    ) else {
         return;
     };
-    let options = format!("--device hip:* --filter-out '{BILLIONS}{left_out}'");
-    assert_finds(&rocm, CHECKS, &options, known);
+    let left_out = format!("{BILLIONS}|{LARGE_ARGUMENTS}{left_out}");
+    let options = format!("--device hip:* --filter-out '{left_out}'");
+    let (project, results) = assert_finds(&rocm, &[CHECKS, SERIES].concat(), &options, known);
+    target.assert_reproduces(&project, &results, &[right]);
     assert_finds(&rocm, KERNELS, "--device hip:1", &[]);
     rocm.set("DOUBLE_NO_PEER_ACCESS", "1");
     let copy = ["multi_device/copy2d.test"];
@@ -71,8 +88,7 @@ fn rocm(release: &str, left_out: &str, known: &[&str]) {
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn rocm_6_0() {
-    let most_of_the_bug =
-        r"|copy2d_\w+.test .*(shared|src=(host|plain),dst=host|src=host,dst=plain)";
+    let most_of_the_bug = r"|copy2d_\w+.test .*(shared|src=(host|plain),dst=host|src=host,dst=plain)|seeded|^sequences/waits.*queue=a";
     let tests = [
         "",
         "_after_event",
@@ -99,12 +115,13 @@ fn rocm_6_1() {
 #[test]
 #[ignore = "heavy: run by ci/full"]
 fn rocm_6_3() {
-    let fills = [
+    let known = [
+        "graphs/update.test",
         "usm/memops2d/fill2d.test",
         "usm/memops2d/fill2d_after_event.test",
         "usm/memops2d/memset2d.test",
     ];
-    rocm("6.3", "", &fills);
+    rocm("6.3", "", &known);
 }
 
 #[test]
@@ -199,10 +216,22 @@ fn rusticl() {
         "profiling/off.test",
         "profiling/order.test",
         "profiling/two_contexts.test",
+        "programs/arguments-large.test",
+        "programs/arguments-odd.test",
         "range/refused.test",
+        "refusals/allocations.test",
+        "refusals/answers.test",
+        "refusals/events.test",
+        "refusals/images.test",
     ];
+    let more = ["images", "programs", "refusals", "sequences", "threads"];
     let options = format!("--device opencl:0 --filter-out '{BILLIONS}'");
-    assert_finds(&rusticl, &[CHECKS, KERNELS].concat(), &options, &known);
+    assert_finds(
+        &rusticl,
+        &[CHECKS, KERNELS, &more].concat(),
+        &options,
+        &known,
+    );
 }
 
 /// It interprets every instruction, so the tests with many items or a long kernel are left out.

@@ -4,13 +4,16 @@
 use std::collections::BTreeMap;
 
 use super::doubles::Double;
+use super::real_drivers::LARGE_ARGUMENTS;
 use crate::support::{Project, Ran, repository};
 
 /// Counting each of billions of items would take the CPU an hour.
 const BILLIONS: &str = "^range/large";
 /// It takes many seconds, so it runs once for each API that has met no real GPU.
 const SAMPLED: &str = "^range/sampled";
-const USERS_KERNELS: &str = "^(kernels|builtins)/";
+/// A double never frees a handle or a command, so that it can recognise a stale one.
+const GROWTH: &str = "^threads/growth";
+const USERS_KERNELS: &str = "^(kernels|builtins|compiler)/";
 
 /// Runs the suites with more `arguments`, and counts the passes in each folder.
 fn passes(double: &Double, arguments: &str) -> BTreeMap<String, usize> {
@@ -32,7 +35,7 @@ fn passes(double: &Double, arguments: &str) -> BTreeMap<String, usize> {
 
 /// Every built-in check, on both devices.
 fn checks_pass(double: &Double, backend: &str) {
-    let left_out = [BILLIONS, SAMPLED, USERS_KERNELS].join("|");
+    let left_out = [BILLIONS, SAMPLED, USERS_KERNELS, GROWTH, LARGE_ARGUMENTS].join("|");
     let passes = passes(
         double,
         &format!("--device {backend}:* --filter-out {left_out}"),
@@ -43,9 +46,11 @@ fn checks_pass(double: &Double, backend: &str) {
         ("multi_device", 20),
         ("profiling", 20),
         ("range", 100),
+        ("sequences", 100),
         ("usm", 1000),
     ];
-    for (folder, least) in least {
+    let graphs = (backend == "level_zero").then_some(("graphs", 20));
+    for (folder, least) in least.into_iter().chain(graphs) {
         assert!(
             passes.get(folder) >= Some(&least),
             "too few passes in {folder}: {passes:?}"
