@@ -40,4 +40,4 @@ with benchmark() as targets:
     print(f"cases a second: harness {rate:,.0f}, lit {lit_rate:.1f}")
     targets.at_least("times lit's cases a second", rate / lit_rate, 1000)
     share = costs["C loop"].seconds / costs["harness"].seconds
-    targets.at_least("share of the C loop's speed", share, 0.5)
+    targets.at_least("share of the C loop's speed", share, 0.75)

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Different kernel tests a second on an NVIDIA GPU, with default options and cold caches.
 
-The baseline is one job, where each test compiles while it holds the GPU. It runs a tenth of the tests.
+The baseline is one job, where each test compiles while it holds the GPU.
+It runs a tenth of the tests.
 """
 
 import os
@@ -14,7 +15,7 @@ TESTS = 600
 
 
 def kernel_test(number: int) -> str:
-    """No two have the same code. Each is compiled for the GPU, and for the host as its reference."""
+    """No two are the same. Each is compiled for the GPU, and for its reference, the host."""
     return f"""// RUN: %{{launch}} --range 256 --group 64 --arg in=random --agree
 kernel void k(global const uint *in, global uint *out) {{
   local uint tile[64];

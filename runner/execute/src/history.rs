@@ -50,7 +50,7 @@ impl History {
         let names = earlier.join(", ");
         match self.served - 1 {
             0 => "it was its worker's first check".to_owned(),
-            ..=NAMED => format!("before it, its worker ran {names}"),
+            1..=NAMED => format!("before it, its worker ran {names}"),
             count => format!("before it, its worker ran {count} checks, ending with {names}"),
         }
     }

@@ -54,6 +54,10 @@ pub fn fails_alike(
     Ok(tester.run(&test)?.1.as_ref() == Some(symptom))
 }
 
+/// Wrong code often loops for ever, so a variant gets only this many times as long as the original
+/// takes, and some seconds more.
+const PATIENCE: (u32, Duration) = (5, Duration::from_secs(2));
+
 /// Tries as many variants at once as there are testers, and takes the first of them that fails. So
 /// the result does not depend on their number.
 pub fn reduce(
@@ -63,6 +67,13 @@ pub fn reduce(
     progress: Progress,
 ) -> Reduced {
     let (api, symptom) = (testers[0].api(), failure.symptom);
+    let (started, limit) = (Instant::now(), testers[0].device.limit);
+    let _only_its_time_counts = testers[0].run(&failure.candidate.test(api));
+    let patience = started.elapsed() * PATIENCE.0 + PATIENCE.1;
+    let set_limit = |testers: &mut [Tester], limit| {
+        (testers.iter_mut()).for_each(|tester| tester.device.limit = limit)
+    };
+    set_limit(testers, limit.map(|limit| limit.min(patience)));
     let mut history = vec![failure.candidate];
     let mut variants = history[0].smaller();
     let (mut position, mut has_shrunk) = (0, false);
@@ -119,6 +130,7 @@ pub fn reduce(
             last_line = Instant::now();
         }
     };
+    set_limit(testers, limit);
     // A worker that earlier variants have damaged may fail where a fresh one does not.
     let mut is_confirmed =
         |candidate: &dyn Candidate| match testers[0].confirm(&candidate.test(api)) {

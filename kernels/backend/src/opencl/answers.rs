@@ -181,8 +181,9 @@ fn events(maker: Maker, queue: &Queue, asked: &mut Asked) -> Result<()> {
     let [a, b] = [maker.buffer(0, 64)?, maker.buffer(0, 64)?];
     let (start, region) = ([0; 3], [8, 2, 1]);
     let (start, region, pattern) = (start.as_ptr(), region.as_ptr(), [0_u8; 4]);
+    type Call<'a> = &'a dyn Fn(*mut cl_event) -> Result<()>;
     // SAFETY: the commands stay inside the buffers, which the driver keeps.
-    let commands: [(cl_uint, &dyn Fn(*mut cl_event) -> Result<()>); 6] = unsafe {
+    let commands: [(cl_uint, Call); 6] = unsafe {
         [
             (CL_COMMAND_FILL_BUFFER, &|event| {
                 api.clEnqueueFillBuffer(
@@ -309,9 +310,8 @@ fn alignment(device: &Device, maker: Maker, queue: &Queue, asked: &mut Asked) ->
             ));
         }
         // SAFETY: nothing has used them.
-        blocks
-            .into_iter()
-            .try_for_each(|block| unsafe { api.clSVMFree(context, block) })?;
+        let free = |block| unsafe { api.clSVMFree(context, block) };
+        blocks.into_iter().try_for_each(free)?;
     }
     Ok(())
 }

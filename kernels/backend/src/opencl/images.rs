@@ -154,12 +154,10 @@ impl Images for OpenCl {
                 vec![object(image.native()), colors.into()],
                 image.layout.size,
             ),
-            // SAFETY: the command was admitted.
             _ => {
-                return enqueue(queue, Order::default(), |on| unsafe {
-                    transfer(on, command)
-                })
-                .map(drop);
+                // SAFETY: the command was admitted.
+                let call = |on| unsafe { transfer(on, command) };
+                return enqueue(queue, Order::default(), call).map(drop);
             }
         };
         let program = self.image_program(queue, device, image.layout, writes)?;

@@ -77,8 +77,8 @@ impl Call {
     ) -> Option<Self> {
         let function = declared.all.functions.iter().find(|it| it.name == name)?;
         // SAFETY: the caller vouches for the arguments.
-        shape::is_the_drivers(name)
-            .then(|| with(|trace| unsafe { trace.begin(declared, function, arguments) }))?
+        let begin = |trace: &mut Trace| unsafe { trace.begin(declared, function, arguments) };
+        shape::is_the_drivers(name).then(|| with(begin))?
     }
 
     /// Records how the call ended.

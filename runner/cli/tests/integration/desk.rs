@@ -174,6 +174,9 @@ fn wrap_takes_a_check_out_of_its_worker_and_must_wrap_something() {
     desk.program("bin/spy", "\"$@\" && echo 'Invalid read' && exit 9");
     desk.run("--wrap spy").exits(1).says("Invalid read");
     desk.run("--wrap env").exits(0);
+    desk.run("--wrap true")
+        .exits(1)
+        .says("did not say that it passed");
     desk.run("--wrap spy --filter b").exits(3).says("--wrap");
 }
 

@@ -163,7 +163,7 @@ fn on_driver(project: &Project, driver: &str, line: &str) -> Option<Ran> {
 #[ignore = "heavy: run by ci/full"]
 fn wrong_code_is_found_in_pocl_7_1() {
     let project = Project::new();
-    let hunt = "hunt --only kernels --seed 1 --count 8 --write found";
+    let hunt = "hunt --only kernels --seed 1 --count 12 --write found";
     let Some(ran) = on_driver(&project, "pocl-7.1", hunt) else {
         return;
     };

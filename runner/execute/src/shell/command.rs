@@ -107,7 +107,7 @@ impl Shell<'_> {
             (None, None) => self.process(&invocation, &streams)?,
         };
         let mut started = Started::new(work, program, role, &streams);
-        started.negations = invocation.negations;
+        (started.negations, started.is_wrapped) = (invocation.negations, is_wrapped);
         Ok(started)
     }
 

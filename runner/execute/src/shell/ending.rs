@@ -230,6 +230,12 @@ fn halt(command: &Started, status: Status, replies: &[Reply], stderr: &str) -> O
         lines.find(|line| words.iter().any(|word| line.contains(word)))
     };
     let code = match (command.role, status) {
+        // A wrapper may hide a check's status, or never start it.
+        (Role::Check, Status::SUCCESS) if command.is_wrapped => {
+            let is_right = |reply: &Reply| reply.answer == Answer::Right;
+            let cause = "the wrapper exited 0, but the check did not say that it passed";
+            return (!replies.iter().any(is_right)).then(|| Halt::Broken(cause.into()));
+        }
         (Role::Opaque, _) | (_, Status::SUCCESS) => return None,
         // It ran out of memory, or has a bug. SIGTERM means that the whole run is being ended.
         (Role::Tool, Status::Signal(_) | Status::Exit(3..))

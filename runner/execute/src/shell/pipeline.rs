@@ -30,6 +30,8 @@ pub(super) struct Started {
     pub role: Role,
     /// From the outermost.
     pub negations: Vec<Negation>,
+    /// It runs under `--wrap`.
+    pub is_wrapped: bool,
     /// The files that its output goes to.
     pub files: super::streams::OutputFiles,
     /// `None` while it runs.
@@ -71,6 +73,7 @@ impl Started {
             program,
             role,
             negations: Vec::new(),
+            is_wrapped: false,
             files: super::streams::OutputFiles::of(streams),
             watch: None,
             unread: None,

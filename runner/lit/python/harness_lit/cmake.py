@@ -1,5 +1,5 @@
-"""What a CMake build tells lit: above all `config_map`, which leads from a config in the source tree
-to the site config that was generated for it."""
+"""What a CMake build tells lit: above all `config_map`, which leads from a config in the source
+tree to the site config that was generated for it."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use harness_kernels::fault::Plant;
+use harness_fault::Plant;
 use harness_record::Shard;
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
