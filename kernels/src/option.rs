@@ -11,7 +11,7 @@ pub fn take(args: &mut Vec<String>, name: &str) -> Option<String> {
 }
 
 pub fn is(arg: &str, name: &str) -> bool {
-    arg.split('=').next() == Some(name)
+    (arg.strip_prefix(name)).is_some_and(|rest| rest.is_empty() || rest.starts_with('='))
 }
 
 /// Those options, for help.

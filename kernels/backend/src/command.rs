@@ -159,6 +159,7 @@ impl Launch {
         for (index, (arg, parameter)) in args.iter().zip(parameters).enumerate() {
             rule(arg.fits(parameter), || {
                 let given = match arg {
+                    Arg::Null => "a null pointer".into(),
                     Arg::Memory(_) | Arg::Local(_) => "memory".into(),
                     Arg::Scalar(bytes) => format!("a scalar of {} bytes", bytes.len()),
                 };
@@ -177,24 +178,16 @@ impl Launch {
 pub enum Arg {
     Memory(Memory),
     Scalar(Vec<u8>),
+    /// A null pointer.
+    Null,
     /// This many bytes for each group to share. Only OpenCL C and SPIR-V have such parameters.
     Local(usize),
 }
 
 impl Arg {
-    /// A null pointer, which every API takes as the bytes of its value.
-    pub fn null() -> Self {
-        0_usize.into()
-    }
-
     fn fits(&self, parameter: &Parameter) -> bool {
-        if parameter.pointer == Some(true)
-            && matches!(self, Self::Scalar(bytes) if *bytes == [0; 8])
-        {
-            return true;
-        }
         let (pointer, size) = match self {
-            Self::Memory(_) | Self::Local(_) => (true, size_of::<usize>()),
+            Self::Memory(_) | Self::Null | Self::Local(_) => (true, size_of::<usize>()),
             Self::Scalar(bytes) => (false, bytes.len()),
         };
         parameter.pointer.is_none_or(|wanted| wanted == pointer)
@@ -206,6 +199,7 @@ impl Arg {
         match self {
             Self::Memory(memory) => memory.address().to_ne_bytes().into(),
             Self::Scalar(bytes) => bytes.clone(),
+            Self::Null => 0_usize.to_ne_bytes().into(),
             Self::Local(_) => unreachable!("local memory is given by its size"),
         }
     }
@@ -242,7 +236,7 @@ impl Command {
         };
         let args = args.iter().filter_map(|arg| match arg {
             Arg::Memory(memory) => Some(memory),
-            Arg::Scalar(_) | Arg::Local(_) => None,
+            Arg::Scalar(_) | Arg::Null | Arg::Local(_) => None,
         });
         places
             .into_iter()

@@ -141,8 +141,13 @@ pub fn launch(
     let (api, kernel) = (backend.api, launch.kernel.native::<Owned>().handle);
     let hidden = u32::from(launch.kernel.program().is_portable());
     for (index, arg) in (hidden..).zip(&launch.args) {
-        if let Arg::Local(size) = *arg {
-            // SAFETY: a size with no value asks for local memory.
+        let size_alone = match *arg {
+            Arg::Local(size) => Some(size),
+            Arg::Null => Some(size_of::<usize>()),
+            _ => None,
+        };
+        if let Some(size) = size_alone {
+            // SAFETY: a size with no value asks for local memory, or makes a pointer null.
             unsafe { api.zeKernelSetArgumentValue(kernel, index, size, std::ptr::null()) }?;
             continue;
         }

@@ -221,6 +221,7 @@ pub fn set_arg(device: &Device, kernel: cl_kernel, index: cl_uint, arg: &Arg) ->
             Arg::Scalar(bytes) => {
                 api.clSetKernelArg(kernel, index, bytes.len(), bytes.as_ptr().cast())
             }
+            Arg::Null => api.clSetKernelArg(kernel, index, size_of::<cl_mem>(), null()),
             Arg::Local(size) => api.clSetKernelArg(kernel, index, *size, null()),
             Arg::Memory(memory) if memory.kind().is_buffer() => {
                 let buffer = &raw const memory.native::<Object>().handle;

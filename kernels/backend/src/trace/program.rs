@@ -354,7 +354,7 @@ impl Program {
         text += match self.api {
             Api::OpenCl | Api::Host => include_str!("opencl.h"),
             Api::Cuda => "#include <cuda.h>\n",
-            Api::Hip => "#define __HIP_PLATFORM_AMD__\n#include <hip/hip_runtime_api.h>\n",
+            Api::Hip => "#define __HIP_PLATFORM_AMD__ 1\n#include <hip/hip_runtime_api.h>\n",
             Api::LevelZero => "#include <level_zero/ze_api.h>\n",
         };
         let _ = write!(

@@ -506,7 +506,7 @@ fn erfcx(x: Wide) -> Wide {
 /// The tail is written with `erfcx`, which does not magnify the rounding of its argument.
 fn normcdf(x: Wide) -> Wide {
     let scaled = -x / Wide::from(2.0).sqrt();
-    if !(-100.0..=-1.0).contains(&x) {
+    if !(Wide::from(-100.0)..=Wide::from(-1.0)).contains(&x) {
         return vanishing(scaled.erfc() / 2.0, &[x]);
     }
     let high = Wide::from(x.nearest(Number::Float));

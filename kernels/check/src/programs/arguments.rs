@@ -117,7 +117,7 @@ impl Type {
         });
         (
             if self.name == NULL {
-                Arg::null()
+                Arg::Null
             } else {
                 Arg::Scalar(bytes)
             },

@@ -15,6 +15,9 @@ const REPEATS: &str = r"^atomics/.*(work_item|sub_group|work_group|=sub|=xor|=m[
 /// These ask about an event until it is complete, which it never is.
 const POLLS: &str = "^sequences/(host-waits|marker-alone|.*seeded)";
 
+/// The compiler refuses this kernel for an Arc, which `expectations/intel-gpu.toml` records.
+const TOO_LARGE: &str = "^programs/arguments-large";
+
 /// With no GPU, no event is ever stamped and there is no clock to read.
 const NEEDS_A_GPU: [&str; 2] = [
     "zeEventQueryKernelTimestamp failed: ZE_RESULT_NOT_READY",
@@ -29,7 +32,7 @@ fn everything_goes_through(card: &str) {
     let any_failure = "[[expect]]\ntests = ['**']\noutcome = 'flaky'\nreason = 'Nothing executes.'";
     rules.write("any.toml", any_failure);
     let options = format!(
-        "--device level_zero:0 --expectations '{}' --filter-out '{BILLIONS}|{REPEATS}|{POLLS}'",
+        "--device level_zero:0 --expectations '{}' --filter-out '{BILLIONS}|{REPEATS}|{POLLS}|{TOO_LARGE}'",
         rules.path("").display()
     );
     let folders = [CHECKS, KERNELS, SERIES].concat();
