@@ -171,7 +171,10 @@ fn entry_point(kernel: &Signature, may_wait: bool) -> String {
 pub fn signatures(text: &str) -> Vec<Signature> {
     let tokens = tokens(text);
     let starts = (0..tokens.len()).filter(|&at| matches!(tokens[at].text, "kernel" | "__kernel"));
-    starts.filter_map(|at| signature(&tokens[at..])).collect()
+    let mut found = Vec::from_iter(starts.filter_map(|at| signature(&tokens[at..])));
+    // A `kernel` inside another's head or body begins no kernel.
+    found.dedup_by(|later, earlier| later.list.start < earlier.end);
+    found
 }
 
 fn signature(tokens: &[Token]) -> Option<Signature> {
