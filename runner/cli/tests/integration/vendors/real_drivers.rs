@@ -220,7 +220,6 @@ fn rusticl() {
         "programs/arguments-odd.test",
         "range/refused.test",
         "refusals/allocations.test",
-        "refusals/answers.test",
         "refusals/events.test",
         "refusals/images.test",
     ];
