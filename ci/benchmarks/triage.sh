@@ -25,7 +25,7 @@ awk -v work="$work" 'BEGIN {
       fails = t % 20 == 0 && (version + bug) % 10 < 4 || t % 1000 == 1 && (run + slot) % 4 == 0
       result = "\"passed\",\"verdict\":\"PASS\",\"passes\":1"
       if (fails)
-        result = sprintf("\"failed\",\"verdict\":\"FAIL\",\"passes\":0,\"reason\":\"at %d: error -%d\",\"signature\":\"at N: error -%d\",\"detail\":{\"log\":\"logs/%d.log\"}", slot + run, bug, bug, slot)
+        result = sprintf("\"failed\",\"verdict\":\"FAIL\",\"passes\":0,\"reason\":\"at %d: error -%d\",\"signature\":\"at N: error -%d\",\"detail\":{\"log\":\"logs/%d.log\"}", slot + run, bug + 2, bug + 2, slot)
       printf "{\"start\":%d}\n{\"result\":[%d,{\"outcome\":%s,\"attempts\":1,\"seconds\":0.25}]}\n", slot, slot, result > out
     }
     print "{\"end\":{\"seconds\":1,\"problems\":[]}}" > out

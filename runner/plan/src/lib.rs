@@ -24,7 +24,7 @@ pub use job::{
 pub use lit::{LitDialect, LitShell, is_filecheck};
 pub use options::Options;
 pub use plan::Plan;
-pub use planned::{PlannedJob, Recipe};
+pub use planned::{Deferrer, PlannedJob, Recipe};
 pub use program::{Case, Program, ProgramFormat};
 pub use shard::Timings;
 pub use spread::are_equal;

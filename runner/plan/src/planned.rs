@@ -16,21 +16,33 @@ pub trait Recipe: Send + Sync {
 #[derive(Clone, Debug)]
 pub struct PlannedJob(Kind);
 
+/// Both are boxed, since a million of them move from list to list before the run begins.
 #[derive(Clone, Debug)]
 enum Kind {
-    Whole(Job),
-    Deferred(Deferred),
+    Whole(Box<Job>),
+    Deferred(Box<Deferred>),
+}
+
+/// What many deferred jobs have in common.
+struct Origin {
+    recipe: Arc<dyn Recipe>,
+    config: Arc<JobConfig>,
+    /// Those of the first step.
+    devices: SelectedDevices,
+}
+
+/// Defers the jobs of one recipe.
+pub struct Deferrer {
+    recipe: Arc<dyn Recipe>,
+    origins: Vec<Arc<Origin>>,
 }
 
 #[derive(Clone)]
 struct Deferred {
-    recipe: Arc<dyn Recipe>,
+    origin: Arc<Origin>,
     case: u32,
     /// Its position among the jobs of that case.
     job: u32,
-    config: Arc<JobConfig>,
-    /// Those of its first step.
-    devices: SelectedDevices,
     /// For each target; `DROPPED` once it is no longer wanted.
     numbers: Box<[usize]>,
 }
@@ -44,14 +56,14 @@ impl fmt::Debug for Deferred {
             "job {} of case {} of {}",
             self.job,
             self.case,
-            self.config.source.display()
+            self.origin.config.source.display()
         )
     }
 }
 
 impl From<Job> for PlannedJob {
     fn from(job: Job) -> Self {
-        Self(Kind::Whole(job))
+        Self(Kind::Whole(Box::new(job)))
     }
 }
 
@@ -65,7 +77,7 @@ impl PlannedJob {
 
     pub fn into_job(self) -> Job {
         match self.0 {
-            Kind::Whole(job) => job,
+            Kind::Whole(job) => *job,
             Kind::Deferred(deferred) => deferred.make(),
         }
     }
@@ -88,7 +100,7 @@ impl PlannedJob {
     pub fn config(&self) -> &JobConfig {
         match &self.0 {
             Kind::Whole(job) => &job.config,
-            Kind::Deferred(deferred) => &deferred.config,
+            Kind::Deferred(deferred) => &deferred.origin.config,
         }
     }
 
@@ -96,7 +108,7 @@ impl PlannedJob {
     pub fn first_devices(&self) -> &SelectedDevices {
         match &self.0 {
             Kind::Whole(job) => &job.steps[0].devices,
-            Kind::Deferred(deferred) => &deferred.devices,
+            Kind::Deferred(deferred) => &deferred.origin.devices,
         }
     }
 
@@ -130,7 +142,7 @@ impl PlannedJob {
 
 impl Deferred {
     fn make(&self) -> Job {
-        let mut jobs = self.recipe.plan_case(self.case as usize).jobs;
+        let mut jobs = self.origin.recipe.plan_case(self.case as usize).jobs;
         let mut job = jobs.swap_remove(self.job as usize).into_job();
         job.renumber(|position, _| {
             Some(self.numbers[position]).filter(|&number| number != DROPPED)
@@ -151,23 +163,44 @@ impl Job {
     }
 }
 
-impl Plan {
-    /// Forgets the jobs of this plan, which `recipe` made for `case`, until they are needed.
+impl Deferrer {
+    pub fn new(recipe: &Arc<dyn Recipe>) -> Self {
+        Self {
+            recipe: recipe.clone(),
+            origins: Vec::new(),
+        }
+    }
+
+    fn origin_of(&mut self, job: &Job) -> Arc<Origin> {
+        let devices = &job.steps[0].devices;
+        let fits = |it: &&Arc<Origin>| {
+            Arc::ptr_eq(&it.config, &job.config) && Arc::ptr_eq(&it.devices, devices)
+        };
+        self.origins.iter().find(fits).cloned().unwrap_or_else(|| {
+            let origin = Arc::new(Origin {
+                recipe: self.recipe.clone(),
+                config: job.config.clone(),
+                devices: devices.clone(),
+            });
+            self.origins.push(origin.clone());
+            origin
+        })
+    }
+
+    /// Forgets the jobs of `plan`, which the recipe made for `case`, until they are needed.
     ///
     /// The first step of each must serve all its targets, so that dropping one does not change it.
-    pub fn defer(&mut self, recipe: &Arc<dyn Recipe>, case: usize) {
-        for (position, planned) in self.jobs.iter_mut().enumerate() {
+    pub fn defer(&mut self, plan: &mut Plan, case: usize) {
+        for (position, planned) in plan.jobs.iter_mut().enumerate() {
             let Kind::Whole(job) = &planned.0 else {
                 continue;
             };
-            planned.0 = Kind::Deferred(Deferred {
-                recipe: recipe.clone(),
+            planned.0 = Kind::Deferred(Box::new(Deferred {
+                origin: self.origin_of(job),
                 case: case as u32,
                 job: position as u32,
-                config: job.config.clone(),
-                devices: job.steps[0].devices.clone(),
                 numbers: planned.numbers().collect(),
-            });
+            }));
         }
     }
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use harness_judge::Expectations;
 use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test, Verdict};
 use harness_plan::{
-    Dialect, Environment, Filter, Folder, JobConfig, Options, Plan, PlannedJob, ProgramFormat,
-    Recipe, Stage,
+    Deferrer, Dialect, Environment, Filter, Folder, JobConfig, Options, Plan, PlannedJob,
+    ProgramFormat, Recipe, Stage,
 };
 use harness_program::Variables;
 use harness_suite::{Devices, FoundProgram, Scope, Script, Suite, Vocabulary};
@@ -26,7 +26,7 @@ use crate::program::{ProgramPlanner, program_of};
 const CASES_AT_ONCE: usize = 1024;
 /// Once a suite's jobs take about this many bytes, the rest are made again when they start. That
 /// costs a few microseconds each, which the quickest checks would feel.
-const KEPT_JOBS_LIMIT: usize = 48 << 20;
+const KEPT_JOBS_LIMIT: usize = 16 << 20;
 /// What a job takes besides its lines.
 const JOB_BYTES: usize = 500;
 
@@ -78,11 +78,11 @@ impl SuitePlanner {
             nowhere: Placement::default(),
         });
         let some_cases = |first: usize| {
-            let mut plan = Plan::default();
+            let (mut plan, mut deferrer) = (Plan::default(), Deferrer::new(&recipe));
             for case in first..cases.min(first + CASES_AT_ONCE) {
                 let mut of_case = recipe.plan_case(case);
                 if cases > 1 && !self.options.spread && !self.has_room_for(&of_case) {
-                    of_case.defer(&recipe, case);
+                    deferrer.defer(&mut of_case, case);
                 }
                 plan.append(of_case);
             }
