@@ -33,9 +33,9 @@ awk -v work="$work" 'BEGIN {
   }
 }'
 
-# Runs a command on two cores, prints its figures, and leaves them in $seconds and $kilobytes.
+# Runs a command on two cores, prints its figures, and leaves them in $seconds, $busy and $kilobytes.
 measure() {
-  local name=$1 busy
+  local name=$1
   shift
   /usr/bin/time -o "$work/time" -f '%e %U %M' taskset -c 0,1 "$@" >"$work/output"
   read -r seconds busy kilobytes <"$work/time"
@@ -66,10 +66,11 @@ signatures() {
     print "{\"end\":{\"seconds\":1,\"problems\":[]}}"
   }' >"$work/many-$1/journal.jsonl"
   measure "$1 signatures" "$HARNESS" triage "$work/many-$1" --expectations "$work/rules-$1" --write
-  within_limits "$1 groups of failures"
 }
 signatures 5000
+within_limits "5000 groups of failures"
 few=$busy
 signatures 50000
 awk -v few="$few" -v many="$busy" 'BEGIN { exit many > 12 * few }' ||
   { echo "ten times the signatures cost more than twelve times as much" >&2; exit 1; }
+within_limits "50000 groups of failures"
