@@ -201,12 +201,7 @@ impl Check for Arguments {
                 digests,
             ));
         }
-        let mut holds = Holds::new(fixture, &queue)?;
-        backend.enqueue_after(&queue, &Command::Marker, &[holds.hold(0)?])?;
-        launches
-            .iter()
-            .try_for_each(|(command, ..)| backend.enqueue(&queue, command))?;
-        holds.open()?;
+        let _holds = Holds::enqueue_held(fixture, &queue, launches.iter().map(|it| &it.0))?;
         launches.iter().try_for_each(|(_, result, digests)| {
             result.verify(digests, "the digests of the arguments")
         })?;

@@ -213,7 +213,7 @@ pub struct Relaunch {
 
 impl Check for Relaunch {
     fn run(&self, fixture: &mut Fixture) -> Result<String, Failure> {
-        let (backend, queue) = (fixture.backend(), fixture.queue(fixture.device())?);
+        let queue = fixture.queue(fixture.device())?;
         let kind = fixture.kernel_memory(fixture.device());
         let mut launches = Vec::new();
         for scramble in (0..self.launches.into()).map(|variant| Scramble::new(fixture, variant)) {
@@ -227,12 +227,7 @@ impl Check for Relaunch {
                 scramble.expected,
             ));
         }
-        let mut holds = Holds::new(fixture, &queue)?;
-        backend.enqueue_after(&queue, &Command::Marker, &[holds.hold(0)?])?;
-        launches
-            .iter()
-            .try_for_each(|(command, ..)| backend.enqueue(&queue, command))?;
-        holds.open()?;
+        let _holds = Holds::enqueue_held(fixture, &queue, launches.iter().map(|it| &it.0))?;
         launches.iter().try_for_each(|(_, result, expected)| {
             result.verify(expected, "a launch whose arguments were changed later")
         })?;

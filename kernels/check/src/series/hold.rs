@@ -42,6 +42,18 @@ impl Holds {
         })
     }
 
+    /// Enqueues all the commands before the first of them may begin. Keep the result until they have run.
+    pub fn enqueue_held<'a>(
+        fixture: &Fixture,
+        queue: &Queue,
+        mut commands: impl Iterator<Item = &'a Command>,
+    ) -> Result<Self, Failure> {
+        let (backend, mut holds) = (fixture.backend(), Self::new(fixture, queue)?);
+        backend.enqueue_after(queue, &Command::Marker, &[holds.hold(0)?])?;
+        commands.try_for_each(|command| backend.enqueue(queue, command))?;
+        holds.open().map(|()| holds)
+    }
+
     pub fn hold(&mut self, step: usize) -> Result<Event, Failure> {
         let (None, Some(scheduling)) = (&self.slow, self.backend.abilities().scheduling) else {
             let slow = self.slow.as_ref().expect("one of the two is there");
