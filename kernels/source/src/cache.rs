@@ -10,7 +10,7 @@ use crate::{Token, tokens};
 /// Words by which source reads a file or the clock, in a directive, an operator or inline assembly.
 const READERS: [&str; 6] = ["include", "import", "embed", "incbin", "__TIME", "__DATE__"];
 /// How the options begin that are known to name no file. Any other one might.
-const PLAIN_OPTIONS: [&str; 12] = [
+const PLAIN_OPTIONS: [&str; 13] = [
     "-D",
     "-U",
     "-O",
@@ -22,6 +22,7 @@ const PLAIN_OPTIONS: [&str; 12] = [
     "-fmad=",
     "--fmad=",
     "--use_fast_math",
+    "--device-debug",
     "-Werror",
 ];
 /// Variables that change which compiler runs, or which of the system's headers it reads.

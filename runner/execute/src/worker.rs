@@ -15,7 +15,7 @@ use harness_model::{Answer, CheckCall, Reply, Verb, WORKER};
 use harness_plan::Environment;
 use harness_process::channel::{Client, REQUEST_LIMIT};
 use harness_process::{
-    Capture, Child, Cut, Drain, Family, Status, deadline_in, processors, this_program,
+    Capture, Child, Cut, Drain, Family, Status, deadline_in, processors, this_program, wait_readable,
 };
 
 use crate::Services;
@@ -103,7 +103,7 @@ impl Worker {
     pub fn send(&mut self, call: CheckCall, streams: Option<[BorrowedFd; 3]>) -> io::Result<()> {
         let mut message = Vec::with_capacity(512);
         let may_spin = self.busy.insert(Busy::new()).may_spin;
-        serde_json::to_writer(&mut message, &(&call, may_spin))?;
+        serde_json::to_writer(&mut message, &call)?;
         message.push(b'\n');
         if message.len() > REQUEST_LIMIT {
             return Err(io::Error::other(format!(
@@ -114,10 +114,10 @@ impl Worker {
         self.history.push(call);
         self.reply = None;
         // If it has died meanwhile, the wait says how.
-        let _ = self
-            .client
-            .as_mut()
-            .map(|client| client.send(&message, streams));
+        let _ = self.client.as_mut().map(|client| match streams {
+            None if may_spin => client.send_quickly(&message),
+            _ => client.send(&message, streams),
+        });
         Ok(())
     }
 
@@ -126,23 +126,25 @@ impl Worker {
         others: &mut [&mut Drain],
         deadline: Option<Instant>,
     ) -> Result<Status, Cut> {
-        let busy = self.busy.take();
-        if busy.as_ref().is_some_and(|busy| busy.may_spin) {
-            self.client.iter().for_each(Client::spin);
-        }
+        let _busy = self.busy.take();
         let mut drains: Vec<_> = self
             .capture
             .drains
             .iter_mut()
             .chain(others.iter_mut().map(|drain| &mut **drain))
             .collect();
-        if let Some(client) = &mut self.client
+        let mut reply = self.client.as_ref().and_then(Client::quick_reply);
+        if reply.is_some() {
+            let _only_reads = wait_readable(&[], &mut drains, deadline_in(Some(Duration::ZERO)));
+        } else if let Some(client) = &mut self.client
             && self
                 .child
                 .wait_or(Some(client.fd()), &mut drains, deadline)?
                 .is_none()
-            && let Some((status, details)) = client.reply()
         {
+            reply = client.reply();
+        }
+        if let Some((status, details)) = reply {
             self.reply = match &details[..] {
                 [] => Some(Reply::of_check(status)),
                 json => serde_json::from_slice(json).ok(),

@@ -67,6 +67,8 @@ pub fn reduce(
     progress: Progress,
 ) -> Reduced {
     let (api, symptom) = (testers[0].api(), failure.symptom);
+    // Each variant has to be built, so the original is timed with its build too.
+    testers[0].device.renew();
     let (started, limit) = (Instant::now(), testers[0].device.limit);
     let _only_its_time_counts = testers[0].run(&failure.candidate.test(api));
     let patience = started.elapsed() * PATIENCE.0 + PATIENCE.1;

@@ -25,7 +25,7 @@ pub use diagnostic::{Diagnostic, Place, nearest};
 pub use features::{DeviceFacts, PEER_ACCESS, feature_word};
 pub use identity::pair_devices;
 pub use lit_result::{LitCode, LitResult};
-pub use reply::{AFTER, Answer, CheckCall, REPLIES, Reply, Verb, WORKER, WorkerMessage};
+pub use reply::{AFTER, Answer, CheckCall, REPLIES, Reply, Verb, WORKER};
 pub use result::{Detail, Judgement, Outcome, Slot, Test, TestResult, Verdict, case_settings};
 pub use selected::{Address, Driver, Lister, Narrowing, SelectedDevice, Stack};
 pub use summary::{Counts, Exit, Problem, ProblemKind};

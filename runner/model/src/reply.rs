@@ -38,9 +38,6 @@ pub struct CheckCall<'a> {
     pub directory: Option<String>,
 }
 
-/// A call, and whether processors are to spare for both sides to wait without sleeping.
-pub type WorkerMessage<'a> = (CheckCall<'a>, bool);
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
     #[default]

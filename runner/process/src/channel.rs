@@ -9,79 +9,98 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
+use crate::mailbox::Mailbox;
+
 /// The longest request. It fits a socket's buffer, so sending never waits for the child.
 pub const REQUEST_LIMIT: usize = 64 << 10;
 
-/// How long a side that expects the other soon keeps looking, before it sleeps.
-const SPIN: Duration = Duration::from_micros(200);
-
-/// Returns once `socket` is readable, or after a moment. Waking a sleeping processor takes longer
-/// than a small check does, so this pays wherever processors are to spare.
-fn spin(socket: &UnixStream) {
-    let give_up = Instant::now() + SPIN;
-    let mut watched = [PollFd::new(socket, PollFlags::IN)];
-    while poll(&mut watched, Some(&Timespec::default())) == Ok(0) && Instant::now() < give_up {
-        std::hint::spin_loop();
-    }
-}
+/// A status, and details that may be empty.
+type Reply = (u8, Vec<u8>);
 
 /// The runner's end.
-pub struct Client(UnixStream);
+pub struct Client {
+    socket: UnixStream,
+    mailbox: Option<Mailbox>,
+}
 
 impl Client {
     /// Also returns what the child needs as its standard input.
     pub fn new() -> io::Result<(Self, Stdio)> {
-        let (ours, theirs) = UnixStream::pair()?;
-        Ok((Self(ours), OwnedFd::from(theirs).into()))
+        let ((socket, theirs), mailbox) = (UnixStream::pair()?, None);
+        Ok((Self { socket, mailbox }, OwnedFd::from(theirs).into()))
     }
 
     /// Sends a request, which ends in its only newline.
     pub fn send(&mut self, request: &[u8], streams: Option<[BorrowedFd; 3]>) -> io::Result<()> {
+        self.mailbox.iter().for_each(|it| it.request.close());
+        self.write(request, streams.as_ref().map_or(&[], |streams| streams))
+    }
+
+    /// As [`Self::send`], where processors are to spare for both sides to wait without sleeping.
+    /// Call [`Self::quick_reply`] before any other wait.
+    pub fn send_quickly(&mut self, request: &[u8]) -> io::Result<()> {
+        let Some(mailbox) = &self.mailbox else {
+            let Ok((mailbox, file)) = Mailbox::new() else {
+                return self.write(request, &[]);
+            };
+            self.mailbox = Some(mailbox);
+            return self.write(request, &[file.as_fd()]);
+        };
+        mailbox.reply.open();
+        match mailbox.request.put(request) {
+            true => Ok(()),
+            false => self.write(request, &[]),
+        }
+    }
+
+    fn write(&mut self, request: &[u8], files: &[BorrowedFd]) -> io::Result<()> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
         let mut control = SendAncillaryBuffer::new(&mut space);
-        if let Some(streams) = &streams {
-            control.push(SendAncillaryMessage::ScmRights(streams));
+        if !files.is_empty() {
+            control.push(SendAncillaryMessage::ScmRights(files));
         }
         let sent = sendmsg(
-            &self.0,
+            &self.socket,
             &[IoSlice::new(request)],
             &mut control,
             SendFlags::NOSIGNAL,
         )?;
-        self.0.write_all(&request[sent..])
+        self.socket.write_all(&request[sent..])
     }
 
-    /// Looks for the reply for a moment, without sleeping.
-    pub fn spin(&self) {
-        spin(&self.0);
+    /// Looks for the reply for a moment. After `None`, it comes through [`Self::reply`].
+    pub fn quick_reply(&self) -> Option<Reply> {
+        let mut bytes = self.mailbox.as_ref()?.reply.take()?;
+        Some((bytes.next()?, bytes.skip(2).collect()))
     }
 
     /// Call it once [`Client::fd`] is readable. `None` if the child has gone.
-    pub fn reply(&mut self) -> Option<(u8, Vec<u8>)> {
+    pub fn reply(&mut self) -> Option<Reply> {
         let mut head = [0; 3];
-        self.0.read_exact(&mut head).ok()?;
+        self.socket.read_exact(&mut head).ok()?;
         let mut details = vec![0; u16::from_ne_bytes([head[1], head[2]]).into()];
-        self.0.read_exact(&mut details).ok()?;
+        self.socket.read_exact(&mut details).ok()?;
         Some((head[0], details))
     }
 
     pub fn fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.socket.as_fd()
     }
 }
 
 /// The child's end.
 pub struct Server {
     socket: UnixStream,
+    mailbox: Option<Mailbox>,
+    /// The runner was looking for the reply when the current request arrived.
+    may_spin: bool,
     own_streams: [OwnedFd; 3],
     redirected: bool,
     buffer: Vec<u8>,
@@ -99,6 +118,8 @@ impl Server {
         use_streams(&own_streams)?;
         Ok(Self {
             socket,
+            mailbox: None,
+            may_spin: false,
             own_streams,
             redirected: false,
             buffer: vec![0; REQUEST_LIMIT],
@@ -107,7 +128,9 @@ impl Server {
 
     /// The next request, with its streams in place. `None` once the runner has gone.
     pub fn request(&mut self) -> io::Result<Option<&[u8]>> {
-        let mut length = 0;
+        let quick = self.mailbox.as_ref().and_then(|it| it.request.take());
+        let places = quick.into_iter().flatten().zip(&mut self.buffer);
+        let mut length = places.map(|(byte, place)| *place = byte).count();
         while !self.buffer[..length].ends_with(b"\n") {
             let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
             let mut control = RecvAncillaryBuffer::new(&mut space);
@@ -125,20 +148,20 @@ impl Server {
                 received => length += received,
             }
             for message in control.drain() {
-                if let RecvAncillaryMessage::ScmRights(fds) = message
-                    && let Ok(streams) = Vec::from_iter(fds).try_into()
-                {
-                    use_streams(&streams)?;
-                    self.redirected = true;
+                let RecvAncillaryMessage::ScmRights(files) = message else {
+                    continue;
+                };
+                match Vec::from_iter(files).try_into() {
+                    Ok(streams) => {
+                        use_streams(&streams)?;
+                        self.redirected = true;
+                    }
+                    Err(files) => self.mailbox = files.first().map(Mailbox::map).transpose()?,
                 }
             }
         }
+        self.may_spin = self.mailbox.as_ref().is_some_and(|it| it.reply.is_open());
         Ok(Some(&self.buffer[..length]))
-    }
-
-    /// Looks for the next request for a moment, without sleeping.
-    pub fn spin(&self) {
-        spin(&self.socket);
     }
 
     pub fn reply(&mut self, status: u8) -> io::Result<()> {
@@ -154,8 +177,14 @@ impl Server {
         if std::mem::take(&mut self.redirected) {
             use_streams(&self.own_streams)?;
         }
-        self.socket
-            .write_all(&[&[status][..], &length.to_ne_bytes(), details].concat())
+        let reply = [&[status][..], &length.to_ne_bytes(), details].concat();
+        if let Some(mailbox) = self.mailbox.as_ref().filter(|_| self.may_spin) {
+            mailbox.request.open();
+            if mailbox.reply.put(&reply) {
+                return Ok(());
+            }
+        }
+        self.socket.write_all(&reply)
     }
 }
 

@@ -9,6 +9,7 @@ pub mod clock;
 pub mod echo;
 mod family;
 pub mod fork;
+mod mailbox;
 mod one_shot;
 mod output;
 mod program;

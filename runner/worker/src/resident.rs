@@ -2,7 +2,7 @@
 
 use std::io;
 
-use harness_model::{Reply, WorkerMessage, text};
+use harness_model::{CheckCall, Reply, text};
 use harness_process::channel::Server;
 
 use crate::serve::LazySession;
@@ -12,7 +12,7 @@ pub fn serve_resident(api: &str, plants: Vec<String>) -> io::Result<()> {
     let mut session = LazySession::new(api.parse().map_err(io::Error::other)?, plants);
     let mut server = Server::from_stdin()?;
     while let Some(message) = server.request()? {
-        let (call, may_spin): WorkerMessage = serde_json::from_slice(message)?;
+        let call: CheckCall = serde_json::from_slice(message)?;
         if let Some(directory) = &call.directory {
             std::env::set_current_dir(text::to_os(directory))?;
         }
@@ -25,9 +25,6 @@ pub fn serve_resident(api: &str, plants: Vec<String>) -> io::Result<()> {
             server.reply(reply.status)?;
         } else {
             server.reply_with(reply.status, &serde_json::to_vec(&reply)?)?;
-        }
-        if may_spin {
-            server.spin();
         }
     }
     // The driver frees all of it faster at exit than we could piece by piece.

@@ -99,6 +99,7 @@ impl Candidate for Kernel {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::PACK;
 
     #[test]
     fn generated_kernels_are_free_of_races_and_use_every_construct() {
@@ -114,6 +115,16 @@ mod tests {
         }
         let named = include_str!("construct.rs").matches("pub const").count();
         assert_eq!(seen.len(), named, "{seen:?}");
+    }
+
+    /// With an option that might read a file, each kernel would build its whole pack again.
+    #[test]
+    fn a_pack_is_built_once_at_each_level_of_optimisation() {
+        for (&api, pack) in Api::ALL.iter().flat_map(|api| [(api, 0), (api, 3)]) {
+            let test = Kernels.pack(1, pack * PACK..pack * PACK + 1, api).remove(0);
+            let is_kept = harness_source::is_self_contained(&test.text, &test.build_options);
+            assert!(is_kept, "{api}: {:?}", test.build_options);
+        }
     }
 
     #[test]
