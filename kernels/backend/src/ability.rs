@@ -6,6 +6,7 @@
 
 mod graphs;
 mod images;
+mod processes;
 mod programs;
 mod refusals;
 mod scheduling;
@@ -16,6 +17,7 @@ pub use images::{
     Addressing, ChannelType, Channels, Color, ColorType, Coordinates, Image, ImageCommand,
     ImageLayout, ImagePart, ImageShape, Images, Sampler,
 };
+pub use processes::{Export, Processes};
 pub use programs::Programs;
 pub(crate) use refusals::unpromised;
 pub use refusals::{Answer, Attempt, BadCall, Refusals, Subject};
@@ -42,6 +44,7 @@ pub struct Abilities<'a> {
     pub programs: Option<&'a dyn Programs>,
     pub refusals: Option<&'a dyn Refusals>,
     pub threads: Option<&'a dyn Threads>,
+    pub processes: Option<&'a dyn Processes>,
 }
 
 pub trait DeviceClock {

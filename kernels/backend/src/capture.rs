@@ -2,7 +2,9 @@
 
 use std::ffi::c_void;
 
-use crate::{Backend, Command, Error, Graph, GraphForm, Node, Order, Queue, Result};
+use crate::{
+    Attempt, Backend, Command, Error, Graph, GraphForm, MemoryKind, Node, Order, Queue, Result,
+};
 
 /// The driver's handle of a node, which its graph owns.
 pub type NodeHandle = *mut c_void;
@@ -74,6 +76,34 @@ fn nested<A: StreamCapture>(api: &A, queue: &Queue, nodes: &[Node]) -> Result<A:
         added.push(api.add_child(&graph, &after, &child)?);
     }
     Ok(graph)
+}
+
+/// Ends a capture in which a second stream has work and was not joined.
+pub fn unjoined<A: StreamCapture>(
+    api: &A,
+    queue: &Queue,
+    promised: &'static [&str],
+) -> Result<Attempt> {
+    let (backend, context, device): (&dyn Backend, _, _) = (api, queue.context(), queue.device());
+    let new = || api.queue(context, device, false);
+    let (origin, other, size) = (new()?, new()?, 64);
+    let dst = api
+        .allocate(context, device, MemoryKind::Device, size)?
+        .at(0);
+    let (fill, mut events) = (
+        Command::Fill {
+            dst,
+            pattern: vec![1],
+            size,
+        },
+        Vec::new(),
+    );
+    let ended = api.capture(&origin, || {
+        events.push(backend.enqueue_after(&origin, &Command::Marker, &[])?);
+        events.push(backend.enqueue_after(&other, &fill, &events)?);
+        Ok(())
+    });
+    Attempt::new(ended.as_ref().map(drop).map_err(Clone::clone), promised)
 }
 
 /// An empty list of dependencies must be a null pointer.

@@ -56,6 +56,13 @@ pub fn bytes_of<const N: usize>(chars: [c_char; N]) -> [u8; N] {
     chars.map(|char| char.to_ne_bytes()[0])
 }
 
+/// A C array of characters, if there are just so many bytes.
+pub fn chars_of<const N: usize>(bytes: &[u8]) -> Result<[c_char; N]> {
+    let wrong = |_| Error::Invalid(format!("{N} bytes are needed, not {}", bytes.len()));
+    let bytes = <[u8; N]>::try_from(bytes).map_err(wrong)?;
+    Ok(bytes.map(|byte| c_char::from_ne_bytes([byte])))
+}
+
 /// What a call leaves in its out-parameter, which starts as `value`.
 pub fn output<T>(mut value: T, call: impl FnOnce(*mut T) -> Result<()>) -> Result<T> {
     call(&raw mut value)?;

@@ -25,6 +25,7 @@ pub mod ffi;
 pub mod grid;
 mod handle;
 mod memory;
+mod streams;
 mod texels;
 pub mod trace;
 

@@ -13,6 +13,7 @@ mod health;
 mod images;
 mod multi_device;
 mod numbers;
+mod processes;
 mod profiling;
 mod programs;
 mod range;
@@ -72,6 +73,7 @@ const CHECKS: &[Entry] = &[
     entry::<threads::Together>("threads", "--share queue"),
     entry::<threads::Teardown>("teardown", "--order context,queue"),
     entry::<threads::Growth>("growth", "--of memory"),
+    entry::<processes::Shared>("processes", ""),
     entry::<bandwidth::Bandwidth>("bandwidth", "--size 1048576"),
     entry::<health::Health>("health", ""),
 ];

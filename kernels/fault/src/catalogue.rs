@@ -170,6 +170,8 @@ pub enum Fault {
     StaleArguments,
     /// A kernel gets a scalar that another thread set
     ThreadsShareArguments,
+    /// The handle for another process leads to the allocation before the exported one
+    ExportLosesOffset,
     /// Releasing a queue first cancels its commands
     ReleaseCancels,
     /// Memory that is released first is reused while a kernel still needs it

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::sync::OnceLock;
 
 use harness_backend::{
-    Answer, Arg, Attempt, BadCall, Command, Context, Launch, Part, Program, Programs, Queue,
-    Refusals, Result, Sharing, Subject, Threads, Work, Worker,
+    Answer, Arg, Attempt, BadCall, Command, Context, Export, Launch, Memory, Part, Processes,
+    Program, Programs, Queue, Refusals, Result, Sharing, Subject, Threads, Work, Worker,
 };
 use harness_source::Source;
 
@@ -20,6 +20,8 @@ pub struct ObjectFaults {
     spoilt: RefCell<Option<Queue>>,
     /// A launch that its queue has not been waited for since.
     pending: RefCell<Option<(Queue, Launch)>>,
+    /// The handle of an export that the next one takes for its own.
+    exported: RefCell<Option<Vec<u8>>>,
 }
 
 impl ObjectFaults {
@@ -39,6 +41,10 @@ impl Faulty {
 
     fn threads(&self) -> &dyn Threads {
         self.target.inner.abilities().threads.expect(OFFERED)
+    }
+
+    fn processes(&self) -> &dyn Processes {
+        self.target.inner.abilities().processes.expect(OFFERED)
     }
 
     /// The command with the arguments that it really gets.
@@ -200,5 +206,28 @@ impl Threads for Faulty {
         };
         self.threads()
             .tear_down(device, order, Work { input, key, result })
+    }
+}
+
+impl Processes for Faulty {
+    fn export(&self, context: &Context, device: usize, size: usize) -> Result<Export> {
+        let mut export = self.processes().export(context, device, size)?;
+        if self.target.has(Fault::ExportLosesOffset, device) {
+            match self.objects.exported.take() {
+                Some(earlier) => export.handle = earlier,
+                None => _ = self.objects.exported.replace(Some(export.handle.clone())),
+            }
+        }
+        Ok(export)
+    }
+
+    fn import(
+        &self,
+        context: &Context,
+        device: usize,
+        handle: &[u8],
+        size: usize,
+    ) -> Result<Memory> {
+        self.processes().import(context, device, handle, size)
     }
 }

@@ -101,6 +101,7 @@ impl Backend for Faulty {
             programs: inner.programs.and(Some(self)),
             refusals: inner.refusals.and(Some(self)),
             threads: inner.threads.and(Some(self)),
+            processes: inner.processes.and(Some(self)),
         }
     }
 

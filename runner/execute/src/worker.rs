@@ -15,7 +15,8 @@ use harness_model::{Answer, CheckCall, Reply, Verb, WORKER};
 use harness_plan::Environment;
 use harness_process::channel::{Client, REQUEST_LIMIT};
 use harness_process::{
-    Capture, Child, Cut, Drain, Family, Status, deadline_in, processors, this_program, wait_readable,
+    Capture, Child, Cut, Drain, Family, Status, deadline_in, processors, this_program,
+    wait_readable,
 };
 
 use crate::Services;

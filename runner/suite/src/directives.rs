@@ -43,7 +43,8 @@ pub(crate) fn body(line: &str) -> &str {
         Regex::new(r#"(?i-u)^\s*(?:(?:dnl|@?rem|c|'|\.\.|::)\s|"""|''')\s*"#)
             .expect("the pattern is fixed")
     });
-    let may_have_one = body.starts_with(['d', 'D', 'r', 'R', 'c', 'C', '\'', '"', '.', ':']);
+    let may_have_one =
+        (line.trim_start()).starts_with(['d', 'D', '@', 'r', 'R', 'c', 'C', '\'', '"', '.', ':']);
     let other = may_have_one.then(|| OTHER_MARKER.find(line)).flatten();
     let body = other.map_or(body, |marker| &line[marker.end()..]);
     let marker = &line[..line.len() - body.len()];

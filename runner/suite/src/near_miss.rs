@@ -64,7 +64,8 @@ pub fn dropped_by_lit(line: &str, vocabulary: &Vocabulary) -> Option<Miss> {
 /// At the start of the line, or of a comment after code.
 fn misspelt_anywhere(line: &str, keywords: &[&str], vocabulary: &Vocabulary) -> Option<Miss> {
     misspelt(line, keywords, vocabulary).or_else(|| {
-        let at = line.find(" // ").or_else(|| line.find(" # "))?;
+        // Most lines have neither, and `contains` tells that much sooner than `find`.
+        let at = line.find([" // ", " # "].into_iter().find(|it| line.contains(it))?)?;
         let is_code = !is_comment(&line[..at]) && !is_quoted(line, at);
         let miss = misspelt(&line[at..], keywords, vocabulary).filter(|_| is_code)?;
         let span = at + miss.span.start..at + miss.span.end;
@@ -160,7 +161,9 @@ impl<'a> Buried<'a> {
             );
             Regex::new(&pattern).expect("the pattern is fixed")
         });
-        let found = line.contains(':').then(|| KEYWORD.captures_iter(line))?;
+        let ends_a_keyword = |(at, _)| KEYWORDS.iter().any(|it| line[..at].ends_with(it));
+        let has_one = line.match_indices(':').any(ends_a_keyword);
+        let found = has_one.then(|| KEYWORD.captures_iter(line))?;
         let mut words = found.filter_map(|found| found.get(1));
         let word = words.find(|word| !is_quoted(line, word.start()))?;
         Some(Self {

@@ -22,11 +22,13 @@ pub trait Programs {
     /// are first linked into a library.
     fn link(
         &self,
-        context: &Context,
-        device: usize,
-        units: &[Source],
-        library: bool,
-    ) -> Result<Program>;
+        _context: &Context,
+        _device: usize,
+        _units: &[Source],
+        _library: bool,
+    ) -> Result<Program> {
+        Err(lacking("linker"))
+    }
 
     /// Builds SPIR-V with these values for its specialisation constants.
     fn specialize(

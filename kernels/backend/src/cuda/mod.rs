@@ -112,6 +112,7 @@ impl Backend for Cuda {
             programs: Some(self),
             refusals: Some(self),
             threads: Some(self),
+            processes: Some(self),
             ..basic
         }
     }

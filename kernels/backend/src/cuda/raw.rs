@@ -29,6 +29,7 @@ crate::ffi::declare! {
         CUgraphExecUpdateResult = c_uint;
     }
     constants {
+        CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS: c_uint = 1;
         CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: CUdevice_attribute = 1;
         CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X: CUdevice_attribute = 2;
         CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y: CUdevice_attribute = 3;
@@ -136,6 +137,7 @@ crate::ffi::declare! {
     }
     structs {
         CUuuid { bytes: [c_char; 16], }
+        CUipcMemHandle { reserved: [c_char; 64], }
         CUDA_MEMCPY2D {
             srcXInBytes: usize, srcY: usize, srcMemoryType: CUmemorytype, srcHost: *const c_void,
             srcDevice: CUdeviceptr, srcArray: CUarray, srcPitch: usize,
@@ -223,6 +225,9 @@ crate::ffi::declare! {
 
         // Those of the optional abilities.
         fn cuStreamGetFlags(stream: CUstream, flags: *mut c_uint);
+        fn cuIpcGetMemHandle(out: *mut CUipcMemHandle, pointer: CUdeviceptr);
+        fn cuIpcOpenMemHandle_v2(out: *mut CUdeviceptr, handle: CUipcMemHandle, flags: c_uint);
+        fn cuIpcCloseMemHandle(pointer: CUdeviceptr);
         fn cuLaunchHostFunc(stream: CUstream, function: Option<unsafe extern "C" fn(*mut c_void)>,
             data: *mut c_void);
         fn cuMemcpy3DAsync_v2(copy: *const CUDA_MEMCPY3D, stream: CUstream);

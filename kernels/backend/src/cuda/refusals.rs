@@ -9,18 +9,16 @@ use super::queue::{self, Object, Scoped};
 use super::raw::*;
 use super::{Cuda, program};
 use crate::ability::unpromised;
-use crate::capture::StreamCapture;
+use crate::capture::{StreamCapture, unjoined};
 use crate::ffi::output;
 use crate::{
-    Answer, Attempt, Backend, BadCall, Command, Limit, MemoryKind, Queue, Refusals, Result,
-    Subject, trace,
+    Answer, Attempt, Backend, BadCall, Limit, MemoryKind, Queue, Refusals, Result, Subject, trace,
 };
 
 impl Refusals for Cuda {
     fn attempt(&self, queue: &Queue, call: BadCall) -> Result<Attempt> {
-        let (backend, context, device): (&dyn Backend, _, _) =
-            (self, queue.context(), queue.device());
-        let (scoped, new_queue) = (Scoped::of(context), || self.queue(context, device, false));
+        let (context, device) = (queue.context(), queue.device());
+        let scoped = Scoped::of(context);
         let api = scoped.enter()?;
         // SAFETY: each call is one that the driver must refuse, with live handles and good places.
         unsafe {
@@ -79,7 +77,8 @@ impl Refusals for Cuda {
                     )
                 }
                 BadCall::GraphWaitInCapture => {
-                    let (origin, mut made) = (new_queue()?, unpromised(call));
+                    let (origin, mut made) =
+                        (self.queue(context, device, false)?, unpromised(call));
                     // The bad call spoils the capture, so its end fails too.
                     let _ = self.capture(&origin, || {
                         made = Attempt::new(
@@ -91,29 +90,7 @@ impl Refusals for Cuda {
                     made
                 }
                 BadCall::GraphUnjoined => {
-                    let (origin, other) = (new_queue()?, new_queue()?);
-                    let dst = self
-                        .allocate(context, device, MemoryKind::Device, 64)?
-                        .at(0);
-                    let mut events = Vec::new();
-                    let ended = self.capture(&origin, || {
-                        events.push(backend.enqueue_after(&origin, &Command::Marker, &[])?);
-                        let filled = backend.enqueue_after(
-                            &other,
-                            &Command::Fill {
-                                dst,
-                                pattern: vec![1],
-                                size: 64,
-                            },
-                            &events,
-                        )?;
-                        events.push(filled);
-                        Ok(())
-                    });
-                    Attempt::new(
-                        ended.as_ref().map(drop).map_err(Clone::clone),
-                        &["CUDA_ERROR_STREAM_CAPTURE_UNJOINED"],
-                    )
+                    unjoined(self, queue, &["CUDA_ERROR_STREAM_CAPTURE_UNJOINED"])
                 }
                 _ => unpromised(call),
             }

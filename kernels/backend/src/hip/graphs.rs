@@ -19,7 +19,7 @@ impl StreamCapture for Hip {
         unsafe { api.hipStreamBeginCapture(stream.handle, raw::hipStreamCaptureModeThreadLocal) }?;
         let worked = work();
         // SAFETY: as above, and it writes one handle.
-        let graph = self.own(stream.device, Table::hipGraphDestroy, |api, out| unsafe {
+        let graph = stream.on.own(Table::hipGraphDestroy, |api, out| unsafe {
             api.hipStreamEndCapture(stream.handle, out)
         });
         worked.and(graph)
@@ -52,7 +52,7 @@ impl Graphs for Hip {
         let graph = self.template(queue, nodes, form)?;
         // SAFETY: the graph is alive, and it writes one handle.
         let executable = self.own(
-            graph.device,
+            graph.on.device,
             Table::hipGraphExecDestroy,
             |api, out| unsafe { api.hipGraphInstantiateWithFlags(out, graph.handle, 0) },
         )?;
@@ -63,8 +63,11 @@ impl Graphs for Hip {
         graph.admit_replay(order);
         let executable = graph.native::<Owned>();
         // SAFETY: the graph is alive, and keeps its memory.
-        enqueue(self, &graph.queue, order, |stream| unsafe {
-            stream.api.hipGraphLaunch(executable.handle, stream.handle)
+        enqueue(&graph.queue, order, |stream| unsafe {
+            stream
+                .on
+                .api
+                .hipGraphLaunch(executable.handle, stream.handle)
         })
     }
 

@@ -8,6 +8,7 @@ use super::raw::{self, Table, before_6, from_6};
 use super::{Hip, Owned, device};
 use crate::ffi::output;
 use crate::memory::{read_directly, write_directly};
+use crate::streams::Streams;
 use crate::{
     Address, Backend, Command, Context, Error, Memory, MemoryKind, PointerInfo, Queue, Result,
 };
@@ -26,9 +27,7 @@ pub fn allocate(
     let allocation = unsafe {
         match kind {
             MemoryKind::Plain => return Memory::plain(context, device, size),
-            MemoryKind::Device => {
-                hip.own(device, Table::hipFree, |api, out| api.hipMalloc(out, size))
-            }
+            MemoryKind::Device => hip.current(device).memory(size),
             MemoryKind::Host => hip.own(device, Table::hipHostFree, |api, out| {
                 api.hipHostMalloc(out, size, pinned)
             }),

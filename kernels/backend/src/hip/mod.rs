@@ -12,6 +12,9 @@ mod memory;
 mod program;
 mod queue;
 pub mod raw;
+mod refusals;
+mod scheduling;
+mod threads;
 
 use std::cell::OnceCell;
 use std::ffi::{c_int, c_void};
@@ -33,10 +36,38 @@ pub struct Hip {
     compiler: OnceCell<&'static raw::rtc::Table>,
 }
 
-/// A driver's object, which is destroyed with this.
-pub struct Owned {
+/// A device, which each use makes the current one of its thread.
+#[derive(Clone, Copy)]
+struct Current {
     api: &'static raw::Table,
     device: usize,
+}
+
+impl Current {
+    fn api(self) -> Result<&'static raw::Table> {
+        // SAFETY: the runtime validates the number.
+        unsafe { self.api.hipSetDevice(self.device as c_int) }?;
+        Ok(self.api)
+    }
+
+    /// Takes charge of the object that `create` makes.
+    fn own(
+        self,
+        destroy: Destroy,
+        create: impl FnOnce(&raw::Table, *mut *mut c_void) -> Result<()>,
+    ) -> Result<Owned> {
+        let handle = output(null_mut(), |out| create(self.api()?, out))?;
+        Ok(Owned {
+            on: self,
+            handle,
+            destroy,
+        })
+    }
+}
+
+/// A driver's object, which is destroyed with this.
+pub struct Owned {
+    on: Current,
     handle: *mut c_void,
     destroy: Destroy,
 }
@@ -46,7 +77,7 @@ type Destroy = unsafe fn(&raw::Table, *mut c_void) -> Result<()>;
 impl Owned {
     /// The functions, with the object's device as the current one.
     fn api(&self) -> Result<&'static raw::Table> {
-        make_current(self.api, self.device)
+        self.on.api()
     }
 }
 
@@ -59,12 +90,6 @@ impl Drop for Owned {
     }
 }
 
-fn make_current(api: &'static raw::Table, device: usize) -> Result<&'static raw::Table> {
-    // SAFETY: the runtime validates the number.
-    unsafe { api.hipSetDevice(device as c_int) }?;
-    Ok(api)
-}
-
 impl Hip {
     pub fn open() -> Result<Self> {
         let runtime = Runtime::load()?;
@@ -75,9 +100,14 @@ impl Hip {
         })
     }
 
+    fn current(&self, device: usize) -> Current {
+        let api = self.runtime.api;
+        Current { api, device }
+    }
+
     /// The functions, with `device` as the current one.
     fn on(&self, device: usize) -> Result<&'static raw::Table> {
-        make_current(self.runtime.api, device)
+        self.current(device).api()
     }
 
     /// Takes charge of the object that `create` makes on `device`.
@@ -87,14 +117,7 @@ impl Hip {
         destroy: Destroy,
         create: impl FnOnce(&raw::Table, *mut *mut c_void) -> Result<()>,
     ) -> Result<Owned> {
-        let api = self.on(device)?;
-        let handle = output(null_mut(), |out| create(api, out))?;
-        Ok(Owned {
-            api,
-            device,
-            handle,
-            destroy,
-        })
+        self.current(device).own(destroy, create)
     }
 
     fn compiler(&self) -> &'static raw::rtc::Table {
@@ -144,10 +167,22 @@ impl Backend for Hip {
     }
 
     fn abilities(&self) -> Abilities<'_> {
-        Abilities {
+        let basic = Abilities {
             compiler: Some(self),
-            graphs: self.runtime.api.hipGraphLaunch.and(Some(self)),
             ..Abilities::default()
+        };
+        // A runtime that has this has the rest too.
+        if self.runtime.api.hipGraphLaunch.is_none() {
+            return basic;
+        }
+        Abilities {
+            scheduling: Some(self),
+            graphs: Some(self),
+            refusals: Some(self),
+            threads: Some(self),
+            // The flag that opens a handle changed its value at some point in ROCm 5.
+            processes: (self.runtime.major >= 6).then_some(self),
+            ..basic
         }
     }
 

@@ -7,10 +7,10 @@ use std::ptr::null_mut;
 use harness_source::{Dialect, Language, Source, compile_once};
 
 use super::compiler::compile;
-use super::raw::Table;
 use super::{Hip, Owned, device};
 use crate::ffi::{c_string, output};
 use crate::grid::GridLimits;
+use crate::streams::Streams;
 use crate::{Arg, Compiler, Context, Error, Kernel, Launch, Program, Result};
 
 pub fn can_build(hip: &Hip, language: Language) -> Result<()> {
@@ -46,11 +46,7 @@ pub fn build(hip: &Hip, context: &Context, device: usize, source: &Source) -> Re
 
 fn load(hip: &Hip, device: usize, source: &Source) -> Result<Module> {
     let code = hip.compile(device, source)?;
-    crate::trace::host_memory(&code);
-    // SAFETY: the image is a whole code object.
-    let module = hip.own(device, Table::hipModuleUnload, |api, out| unsafe {
-        api.hipModuleLoadData(out, code.as_ptr().cast())
-    })?;
+    let module = hip.current(device).module(&code)?;
     Ok(Module {
         module,
         _code: code,
@@ -112,6 +108,10 @@ impl AcrossPcie {
     }
 }
 
+pub fn module(program: &Program) -> &Owned {
+    &program.native::<Native>().0.module
+}
+
 struct Function(*mut c_void);
 
 pub fn kernel(program: &Program, name: &str) -> Result<Kernel> {
@@ -132,7 +132,7 @@ fn function_for(hip: &Hip, launch: &Launch) -> Result<*mut c_void> {
 pub fn launch(hip: &Hip, stream: &Owned, launch: &Launch) -> Result<()> {
     let (function, api) = (function_for(hip, launch)?, stream.api()?);
     let mut values: Vec<_> = launch.args.iter().map(Arg::bytes).collect();
-    for mut piece in GridLimits::of(hip, stream.device)?.pieces(launch)? {
+    for mut piece in GridLimits::of(hip, stream.on.device)?.pieces(launch)? {
         let ([x, y, z], [width, height, depth]) = piece.narrow()?;
         let portable = launch.kernel.program().is_portable();
         crate::trace::arguments(portable.then_some(&piece.window), &values);

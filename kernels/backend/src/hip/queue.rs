@@ -4,6 +4,7 @@ use super::device::TIMER_RESOLUTION_NS;
 use super::raw::{self, Table};
 use super::{Hip, Owned, memory, program};
 use crate::ffi::{is_ready, output};
+use crate::streams::Streams;
 use crate::{Admitted, Command, Context, Event, Order, Queue, Result, Timestamps};
 
 pub struct Stream {
@@ -33,11 +34,8 @@ struct Marks {
 
 pub fn create(hip: &Hip, context: &Context, device: usize, profiling: bool) -> Result<Queue> {
     context.require(device)?;
-    // SAFETY: it writes one handle.
-    let stream = hip.own(device, Table::hipStreamDestroy, |api, out| unsafe {
-        api.hipStreamCreateWithFlags(out, raw::hipStreamNonBlocking)
-    })?;
-    let origin = profiling.then(|| mark(hip, &stream, true)).transpose()?;
+    let stream = hip.current(device).stream()?;
+    let origin = profiling.then(|| mark(&stream, true)).transpose()?;
     Ok(Queue::new(
         context,
         device,
@@ -47,18 +45,18 @@ pub fn create(hip: &Hip, context: &Context, device: usize, profiling: bool) -> R
 }
 
 /// A new event at the present end of a stream.
-fn mark(hip: &Hip, stream: &Owned, timed: bool) -> Result<Owned> {
+pub fn mark(stream: &Owned, timed: bool) -> Result<Owned> {
     let flags = if timed {
         raw::hipEventDefault
     } else {
         raw::hipEventDisableTiming
     };
     // SAFETY: it writes one handle.
-    let event = hip.own(stream.device, Table::hipEventDestroy, |api, out| unsafe {
+    let event = stream.on.own(Table::hipEventDestroy, |api, out| unsafe {
         api.hipEventCreateWithFlags(out, flags)
     })?;
     // SAFETY: both are alive, and of one device.
-    unsafe { event.api.hipEventRecord(event.handle, stream.handle) }?;
+    unsafe { event.on.api.hipEventRecord(event.handle, stream.handle) }?;
     Ok(event)
 }
 
@@ -68,7 +66,7 @@ pub fn issue(hip: &Hip, admitted: Admitted) -> Result<Option<Event>> {
         command,
         order,
     } = admitted;
-    enqueue(hip, queue, order, |stream| match command {
+    enqueue(queue, order, |stream| match command {
         Command::Launch(launch) => program::launch(hip, stream, launch),
         Command::Marker => Ok(()),
         _ => memory::enqueue(stream, command),
@@ -77,7 +75,6 @@ pub fn issue(hip: &Hip, admitted: Admitted) -> Result<Option<Event>> {
 
 /// Makes `call` with the queue's stream, between the waits and the events that `order` asks for.
 pub fn enqueue(
-    hip: &Hip,
     queue: &Queue,
     order: Order,
     call: impl FnOnce(&Owned) -> Result<()>,
@@ -89,12 +86,12 @@ pub fn enqueue(
         unsafe { api.hipStreamWaitEvent(stream.handle, event.native::<Marks>().end.handle, 0) }?;
     }
     let start = (order.event && queue.profiling())
-        .then(|| mark(hip, stream, true))
+        .then(|| mark(stream, true))
         .transpose()?;
     call(stream)?;
     let end = order
         .event
-        .then(|| mark(hip, stream, queue.profiling()))
+        .then(|| mark(stream, queue.profiling()))
         .transpose()?;
     Ok(end.map(|end| Event::new(queue, Marks { start, end })))
 }

@@ -19,6 +19,7 @@ crate::ffi::declare! {
         hipEvent_t = *mut c_void;
         hipModule_t = *mut c_void;
         hipFunction_t = *mut c_void;
+        hipArray_t = *mut c_void;
         hipGraph_t = *mut c_void;
         hipGraphNode_t = *mut c_void;
         hipGraphExec_t = *mut c_void;
@@ -86,12 +87,22 @@ crate::ffi::declare! {
         hipErrorAssert = 710;
         hipErrorLaunchFailure = 719;
         hipErrorNotSupported = 801;
+        hipErrorStreamCaptureUnjoined = 904;
         hipErrorUnknown = 999;
         hipErrorRuntimeMemory = 1052;
         hipErrorRuntimeOther = 1053;
     }
     structs {
         hipUUID { bytes: [c_char; 16], }
+        hipIpcMemHandle_t { reserved: [c_char; 64], }
+        hipPos { x: usize, y: usize, z: usize, }
+        hipExtent { width: usize, height: usize, depth: usize, }
+        hipPitchedPtr { ptr: *mut c_void, pitch: usize, xsize: usize, ysize: usize, }
+        hipMemcpy3DParms {
+            srcArray: hipArray_t, srcPos: hipPos, srcPtr: hipPitchedPtr,
+            dstArray: hipArray_t, dstPos: hipPos, dstPtr: hipPitchedPtr,
+            extent: hipExtent, kind: hipMemcpyKind,
+        }
         hipPointerAttribute_t {
             r#type: hipMemoryType, device: c_int, devicePointer: *mut c_void,
             hostPointer: *mut c_void, isManaged: c_int, allocationFlags: c_uint,
@@ -114,6 +125,12 @@ crate::ffi::declare! {
         fn hipStreamSynchronize(stream: hipStream_t);
         fn hipStreamQuery(stream: hipStream_t);
         fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint);
+        fn hipStreamGetFlags(stream: hipStream_t, flags: *mut c_uint);
+        fn hipStreamAddCallback(
+            stream: hipStream_t,
+            function: Option<unsafe extern "C" fn(hipStream_t, hipError_t, *mut c_void)>,
+            data: *mut c_void, flags: c_uint,
+        );
         fn hipEventCreateWithFlags(event: *mut hipEvent_t, flags: c_uint);
         fn hipEventDestroy(event: hipEvent_t);
         fn hipEventRecord(event: hipEvent_t, stream: hipStream_t);
@@ -136,6 +153,11 @@ crate::ffi::declare! {
             dst: *mut c_void, dst_pitch: usize, src: *const c_void, src_pitch: usize,
             width: usize, height: usize, kind: hipMemcpyKind, stream: hipStream_t,
         );
+        fn hipMemcpy3DAsync(copy: *const hipMemcpy3DParms, stream: hipStream_t);
+        fn hipMemPrefetchAsync(start: *const c_void, size: usize, device: c_int, on: hipStream_t);
+        fn hipIpcGetMemHandle(out: *mut hipIpcMemHandle_t, pointer: *mut c_void);
+        fn hipIpcOpenMemHandle(out: *mut *mut c_void, handle: hipIpcMemHandle_t, flags: c_uint);
+        fn hipIpcCloseMemHandle(pointer: *mut c_void);
         fn hipMemsetD8Async(dst: hipDeviceptr_t, value: c_uchar, count: usize, on: hipStream_t);
         fn hipMemsetD16Async(dst: hipDeviceptr_t, value: c_ushort, count: usize, on: hipStream_t);
         fn hipMemsetD32Async(dst: hipDeviceptr_t, value: c_int, count: usize, on: hipStream_t);
@@ -200,7 +222,7 @@ pub mod before_6 {
 
 /// ROCm 6 and 7.
 pub mod from_6 {
-    use std::ffi::{c_char, c_int};
+    use std::ffi::{c_char, c_int, c_uint};
 
     use super::{hipError_t, hipMemoryType};
 
@@ -209,6 +231,7 @@ pub mod from_6 {
         constants {
             hipMemoryTypeHost: hipMemoryType = 1;
             hipMemoryTypeDevice: hipMemoryType = 2;
+            hipIpcMemLazyEnablePeerAccess: c_uint = 1;
         }
         errors: hipError_t {}
         structs {

@@ -7,6 +7,7 @@ mod device;
 mod graphs;
 mod images;
 mod memory;
+mod processes;
 mod program;
 mod programs;
 mod queue;
@@ -86,6 +87,7 @@ impl Backend for Host {
             programs: Some(self),
             refusals: Some(self),
             threads: Some(self),
+            processes: Some(self),
         }
     }
 

@@ -52,8 +52,16 @@ fn compiler_identity() -> impl Hash {
 }
 
 pub fn can_build(language: Language) -> Result<()> {
-    static FOUND: LazyLock<io::Result<()>> =
-        LazyLock::new(|| compiler().arg("--version").output().map(drop));
+    static FOUND: LazyLock<io::Result<()>> = LazyLock::new(|| {
+        // That it starts is enough, and waiting for its answer would delay every run.
+        let mut started = compiler()
+            .arg("--version")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let _if_it_still_runs = started.kill();
+        started.wait().map(drop)
+    });
     if language != Language::Portable {
         return Err(Error::Unsupported(format!(
             "the host devices cannot run {language}"

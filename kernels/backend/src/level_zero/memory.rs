@@ -13,7 +13,7 @@ use crate::{
     Result,
 };
 
-const ALIGNMENT: usize = 128;
+pub const ALIGNMENT: usize = 128;
 /// The most that one copy of [`write`] or [`read`] moves.
 const STAGING_SIZE: usize = 64 << 20;
 

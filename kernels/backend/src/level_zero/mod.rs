@@ -10,8 +10,11 @@ mod event;
 mod graphs;
 mod memory;
 mod program;
+mod programs;
 mod queue;
 pub mod raw;
+mod refusals;
+mod scheduling;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -132,7 +135,10 @@ impl Backend for LevelZero {
         Abilities {
             clock: Some(self),
             compiler: Some(self),
+            scheduling: Some(self),
             graphs: Some(self),
+            programs: Some(self),
+            refusals: Some(self),
             ..Abilities::default()
         }
     }

@@ -54,8 +54,6 @@ pub fn build(
     device: usize,
     source: &Source,
 ) -> Result<Program> {
-    context.require(device)?;
-    let (api, target) = (backend.api, &backend.devices[device]);
     let code = backend.compile(device, source)?;
     // Without the first, offsets into an allocation may be cut to 32 bits. The user's options were
     // for the front end so far, and those such as `-cl-opt-disable` bear on code generation too.
@@ -63,13 +61,32 @@ pub fn build(
         "-ze-opt-greater-than-4GB-buffer-required {}",
         source.options().join(" ")
     ))?;
-    let description = structure!(
+    let module = raw::ze_module_desc_t {
+        pBuildFlags: flags.as_ptr(),
+        ..description(raw::ZE_MODULE_FORMAT_IL_SPIRV, &code)
+    };
+    create(backend, context, device, source, module)
+}
+
+pub fn description(format: raw::ze_module_format_t, code: &[u8]) -> raw::ze_module_desc_t {
+    structure!(
         ze_module_desc_t: ZE_STRUCTURE_TYPE_MODULE_DESC,
-        format: raw::ZE_MODULE_FORMAT_IL_SPIRV,
+        format: format,
         inputSize: code.len(),
         pInputModule: code.as_ptr(),
-        pBuildFlags: flags.as_ptr(),
-    );
+    )
+}
+
+/// What `description` points to must be alive.
+pub fn create(
+    backend: &LevelZero,
+    context: &Context,
+    device: usize,
+    source: &Source,
+    description: raw::ze_module_desc_t,
+) -> Result<Program> {
+    context.require(device)?;
+    let (api, target) = (backend.api, &backend.devices[device]);
     let mut log = null_mut();
     // SAFETY: the device is the context's, and the description points at live bytes.
     let module = Owned::new(api, Table::zeModuleDestroy, |out| unsafe {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::event::{Signal, Span, Supply};
 use super::raw::{self, Table};
 use super::{LevelZero, Owned, memory, program, structure};
-use crate::{Admitted, Command, Context, Error, Event, Queue, Result};
+use crate::{Admitted, Command, Context, Error, Event, Order, Queue, Result};
 
 /// With more calls than this unfinished, a queue looks for events that it can use again.
 const LONG_QUEUE: usize = 256;
@@ -179,24 +179,30 @@ pub fn issue(backend: &LevelZero, admitted: Admitted) -> Result<Option<Event>> {
         command,
         order,
     } = admitted;
-    if order
-        .after
-        .iter()
-        .any(|event| event.queue().context() != queue.context())
-    {
-        return Err(Error::Unsupported(
-            "a command cannot wait for an event of another context".into(),
-        ));
-    }
-    let span = if let Command::Launch(launch) = command {
-        program::launch(backend, queue, launch, order.after)?
-    } else {
-        let call = |slot| memory::append(backend.api, queue, command, slot);
-        let signal = queue.native::<List>().append(order.after, call)?;
-        Span {
-            first: signal.clone(),
-            last: signal,
-        }
+    let Command::Launch(launch) = command else {
+        return append(queue, order, |slot| {
+            memory::append(backend.api, queue, command, slot)
+        });
     };
+    let span = program::launch(backend, queue, launch, waits(queue, order)?)?;
     Ok(order.event.then(|| Event::new(queue, span)))
+}
+
+/// Makes one call, with the waits and the event that `order` asks for.
+pub fn append(
+    queue: &Queue,
+    order: Order,
+    call: impl FnOnce(Slot) -> Result<()>,
+) -> Result<Option<Event>> {
+    let last = queue.native::<List>().append(waits(queue, order)?, call)?;
+    let first = last.clone();
+    Ok(order.event.then(|| Event::new(queue, Span { first, last })))
+}
+
+fn waits<'a>(queue: &Queue, order: Order<'a>) -> Result<&'a [Event]> {
+    if (order.after.iter()).any(|event| event.queue().context() != queue.context()) {
+        let why = "a command cannot wait for an event of another context";
+        return Err(Error::Unsupported(why.into()));
+    }
+    Ok(order.after)
 }

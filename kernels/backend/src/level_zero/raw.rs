@@ -48,6 +48,7 @@ crate::ffi::declare! {
         ZE_MEMORY_TYPE_DEVICE: ze_memory_type_t = 2;
         ZE_MEMORY_TYPE_SHARED: ze_memory_type_t = 3;
         ZE_MODULE_FORMAT_IL_SPIRV: ze_module_format_t = 0;
+        ZE_MODULE_FORMAT_NATIVE: ze_module_format_t = 1;
         ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES: ze_structure_type_t = 0x1;
         ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES: ze_structure_type_t = 0x3;
         ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2: ze_structure_type_t = 0x00020006;
@@ -329,6 +330,7 @@ crate::ffi::declare! {
             out: *mut ze_module_handle_t, log: *mut ze_module_build_log_handle_t,
         );
         fn zeModuleDestroy(module: ze_module_handle_t);
+        fn zeModuleGetNativeBinary(module: ze_module_handle_t, size: *mut usize, binary: *mut u8);
         fn zeModuleBuildLogGetString(
             log: ze_module_build_log_handle_t, size: *mut usize, text: *mut c_char,
         );

@@ -107,6 +107,7 @@ impl Backend for OpenCl {
             programs: Some(self),
             refusals: Some(self),
             threads: Some(self),
+            processes: None,
         }
     }
 

@@ -30,6 +30,8 @@ const LENGTHS: &[(&str, &[&str])] = &[
     ("name", &["size"]),
     ("text", &["room"]),
     ("pInputModule", &["inputSize"]),
+    ("pConstantIds", &["numConstants"]),
+    ("pConstantValues", &["numConstants"]),
 ];
 
 pub fn sibling(siblings: Siblings, name: &str) -> Option<u64> {

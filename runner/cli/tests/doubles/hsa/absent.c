@@ -6,9 +6,8 @@ ABSENT(agent_extension_supported) ABSENT(system_extension_supported) ABSENT(syst
 ABSENT(amd_image_create) ABSENT(ext_image_create) ABSENT(ext_image_create_with_layout) ABSENT(ext_image_data_get_info)
 ABSENT(ext_image_destroy) ABSENT(ext_image_export) ABSENT(ext_image_import) ABSENT(ext_sampler_create) ABSENT(ext_sampler_destroy)
 
-/* Memory that is shared with other processes and with graphics. */
+/* Memory that is shared with graphics. */
 ABSENT(amd_interop_map_buffer) ABSENT(amd_interop_unmap_buffer)
-ABSENT(amd_ipc_memory_attach) ABSENT(amd_ipc_memory_create) ABSENT(amd_ipc_memory_detach)
 
 /* Virtual memory. */
 ABSENT(amd_vmem_address_free) ABSENT(amd_vmem_address_reserve) ABSENT(amd_vmem_export_shareable_handle)

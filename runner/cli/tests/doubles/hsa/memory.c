@@ -11,6 +11,8 @@ enum pool_kind { FINE, SPECIAL, COARSE, POOL_KINDS };
 static int owner_of(hsa_amd_memory_pool_t pool) { return card_of((hsa_agent_t){pool.handle / POOL_KINDS}); }
 static enum pool_kind kind_of(hsa_amd_memory_pool_t pool) { return pool.handle % POOL_KINDS; }
 
+hsa_amd_memory_pool_t memory_pool_of(int card) { return (hsa_amd_memory_pool_t){agent_of(card).handle * POOL_KINDS + COARSE}; }
+
 hsa_status_t hsa_amd_agent_iterate_memory_pools(hsa_agent_t agent, hsa_status_t (*visit)(hsa_amd_memory_pool_t, void *), void *data) {
   hsa_status_t status = HSA_STATUS_SUCCESS;
   for (int kind = 0; !status && kind < POOL_KINDS; kind++) status = visit((hsa_amd_memory_pool_t){agent.handle * POOL_KINDS + kind}, data);

@@ -32,6 +32,8 @@ const char *card_isa(int card);
 /* Ends the process, as a page fault would, if `pointer` is in a GPU's memory that `card` has not been
  * allowed to use. */
 void memory_reach(int card, const void *pointer, const char *user);
+/* Where hipMalloc allocates. */
+hsa_amd_memory_pool_t memory_pool_of(int card);
 /* Ends the process if `pointer` is in the host's pinned memory, where a GPU has only the atomics of PCIe. */
 void memory_require_near(const void *pointer);
 

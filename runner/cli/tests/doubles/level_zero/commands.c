@@ -29,6 +29,9 @@ struct _ze_module_handle_t {
   int card;
   _Atomic int kernels, users;
   void *program;
+  /* The native binary is a mark and then the SPIR-V. */
+  char *binary;
+  size_t size;
 };
 
 struct _ze_module_build_log_handle_t {
@@ -128,17 +131,28 @@ static ze_result_t event_timestamp(ze_event_handle_t event, ze_kernel_timestamp_
 static ze_result_t module_create(ze_context_handle_t context, ze_device_handle_t device, const ze_module_desc_t *description,
                                  ze_module_handle_t *made, ze_module_build_log_handle_t *log) {
   STRUCTURE(description, MODULE_DESC);
-  if (description->format != ZE_MODULE_FORMAT_IL_SPIRV) return ZE_RESULT_ERROR_INVALID_NATIVE_BINARY;
+  static const char MARK[4] = "NATV";
+  size_t skipped = description->format == ZE_MODULE_FORMAT_NATIVE ? sizeof MARK : 0, size = description->inputSize - skipped;
+  if (description->inputSize <= skipped || memcmp(description->pInputModule, MARK, skipped)) return ZE_RESULT_ERROR_INVALID_NATIVE_BINARY;
   ze_module_build_log_handle_t new_log = object_new(BUILD_LOG, sizeof *new_log);
   if (log) *log = new_log;
-  void *program = spirv_build(description->pInputModule, description->inputSize, new_log->text, sizeof new_log->text);
+  void *program = spirv_build(description->pInputModule + skipped, size, description->pConstants, new_log->text, sizeof new_log->text);
   if (!program) return ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
   ze_module_handle_t module = *made = object_new(MODULE, sizeof *module);
   module->context = context;
   module->card = CARD_IN(context, device);
   module->program = program;
+  module->binary = memcpy(malloc(module->size = sizeof MARK + size), MARK, sizeof MARK);
+  memcpy(module->binary + sizeof MARK, description->pInputModule + skipped, size);
   context->children++;
   return ZE_RESULT_SUCCESS;
+}
+
+static ze_result_t module_binary(ze_module_handle_t module, size_t *size, uint8_t *binary) {
+  LIVE(module, MODULE);
+  if (binary && *size < module->size) undefined("there is too little room for a module's binary");
+  if (binary) memcpy(binary, module->binary, module->size);
+  return *size = module->size, ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t module_destroy(ze_module_handle_t module) {
@@ -326,7 +340,7 @@ static ze_result_t append_copy(ze_command_list_handle_t list, void *to, const vo
 }
 
 static struct rows region_rows(const void *base, const ze_copy_region_t *region, size_t pitch) {
-  if (region->depth || region->originZ) undefined("a 2D copy has a depth");
+  if (region->originZ) undefined("the double copies from the first slice only");
   if (!region->width || !region->height || region->width > pitch) undefined("a region is empty or wider than its pitch");
   return (struct rows){(char *)base + region->originY * pitch + region->originX, pitch, region->width, region->height};
 }
@@ -334,10 +348,18 @@ static struct rows region_rows(const void *base, const ze_copy_region_t *region,
 static ze_result_t append_region(ze_command_list_handle_t list, void *to, const ze_copy_region_t *to_region,
                                  uint32_t to_pitch, uint32_t to_slice, const void *from, const ze_copy_region_t *from_region,
                                  uint32_t from_pitch, uint32_t from_slice, EVENT_PARAMETERS) {
-  if (to_region->width != from_region->width || to_region->height != from_region->height)
-    return ZE_RESULT_ERROR_INVALID_ARGUMENT;
-  return append_rows(LIVE(list, QUEUE), region_rows(to, to_region, to_pitch), region_rows(from, from_region, from_pitch),
-                     signal, wait_count, waits);
+  struct queue *queue = LIVE(list, QUEUE);
+  if (memcmp(&to_region->width, &from_region->width, 3 * sizeof(uint32_t))) return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+  struct rows target = region_rows(to, to_region, to_pitch), source = region_rows(from, from_region, from_pitch);
+  if (!to_region->depth) return append_rows(queue, target, source, signal, wait_count, waits);
+  if (queue->recording) undefined("the double records no 3D copy");
+  struct command *all = command_marker();
+  for (uint32_t z = 0; z < to_region->depth; z++, target.first += to_slice, source.first += from_slice) {
+    use_rows(queue, target);
+    use_rows(queue, source);
+    command_after(all, queue_submit(queue, with_events(queue, command_copy(target, source), NULL, wait_count, waits)));
+  }
+  return append(queue, all, signal, 0, NULL);
 }
 
 static ze_result_t append_fill(ze_command_list_handle_t list, void *to, const void *pattern, size_t pattern_size,
@@ -388,6 +410,7 @@ TABLE(Event, event) {
 TABLE(Module, module) {
   table->pfnCreate = module_create;
   table->pfnDestroy = module_destroy;
+  table->pfnGetNativeBinary = module_binary;
   return ZE_RESULT_SUCCESS;
 }
 

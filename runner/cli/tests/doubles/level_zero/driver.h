@@ -42,7 +42,7 @@ static inline uint64_t ticks(uint64_t nanoseconds, int bits) {
 }
 
 /* SPIR-V runs on a real OpenCL driver for the CPU. NULL and false mean a refusal. */
-void *spirv_build(const void *code, size_t size, char *log, size_t log_size);
+void *spirv_build(const void *code, size_t size, const ze_module_constants_t *constants, char *log, size_t log_size);
 bool spirv_kernel(void *program, const char *name, struct launch *launch);
 
 /* The loader asks for one table of functions for each kind of object. */

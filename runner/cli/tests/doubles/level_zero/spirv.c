@@ -26,10 +26,14 @@ static void start(void) {
   must(status, "make a context");
 }
 
-void *spirv_build(const void *code, size_t size, char *log, size_t log_size) {
+void *spirv_build(const void *code, size_t size, const ze_module_constants_t *constants, char *log, size_t log_size) {
   if (!context) start();
   cl_program program = clCreateProgramWithIL(context, code, size, NULL);
   if (!program) return NULL;
+  /* Level Zero gives no size, and OpenCL takes only the right one. */
+  for (uint32_t i = 0; constants && i < constants->numConstants; i++)
+    for (size_t size = 1; clSetProgramSpecializationConstant(program, constants->pConstantIds[i], size, constants->pConstantValues[i]); size *= 2)
+      if (size == 8) undefined("the module has no constant %u", constants->pConstantIds[i]);
   /* Without the option, Intel's driver links no scoped atomics. */
   if (!clBuildProgram(program, 1, &device, "-cl-std=CL3.0", NULL, NULL)) return program;
   clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, log_size, log, NULL);

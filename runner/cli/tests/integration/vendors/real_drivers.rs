@@ -20,8 +20,8 @@ pub const CHECKS: &[&str] = &[
 ];
 /// Those whose tests each compile a kernel.
 pub const KERNELS: &[&str] = &["compiler", "kernels"];
-/// The checks of order and of programs, which HIP and Level Zero have too.
-pub const SERIES: &[&str] = &["graphs", "programs", "sequences"];
+/// The checks of order, programs and errors, which HIP and Level Zero have too.
+pub const SERIES: &[&str] = &["graphs", "programs", "refusals", "sequences"];
 /// A kernel of the test doubles takes at most 24 arguments of 128 bytes.
 pub const LARGE_ARGUMENTS: &str = "^programs/arguments-(large|many)";
 /// Counting billions of items would take the CPU an hour.
@@ -75,7 +75,12 @@ fn rocm(release: &str, left_out: &str, known: &[&str]) {
     };
     let left_out = format!("{BILLIONS}|{LARGE_ARGUMENTS}{left_out}");
     let options = format!("--device hip:* --filter-out '{left_out}'");
-    let (project, results) = assert_finds(&rocm, &[CHECKS, SERIES].concat(), &options, known);
+    let (project, results) = assert_finds(
+        &rocm,
+        &[CHECKS, SERIES, &["threads"]].concat(),
+        &options,
+        known,
+    );
     target.assert_reproduces(&project, &results, &[right]);
     assert_finds(&rocm, KERNELS, "--device hip:1", &[]);
     rocm.set("DOUBLE_NO_PEER_ACCESS", "1");

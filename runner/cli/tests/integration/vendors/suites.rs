@@ -49,8 +49,9 @@ fn checks_pass(double: &Double, backend: &str) {
         ("sequences", 100),
         ("usm", 1000),
     ];
-    let graphs = (backend == "level_zero").then_some(("graphs", 20));
-    for (folder, least) in least.into_iter().chain(graphs) {
+    let more = [("graphs", 20), ("programs", 24), ("refusals", 2)];
+    let more = more.into_iter().filter(|_| backend == "level_zero");
+    for (folder, least) in least.into_iter().chain(more) {
         assert!(
             passes.get(folder) >= Some(&least),
             "too few passes in {folder}: {passes:?}"
