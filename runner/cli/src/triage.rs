@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use harness_judge::Expectations;
 use harness_model::{Diagnostic, text};
 use harness_report::files::{ReportFile, is_stdout};
+use harness_rules::Expectations;
 use harness_suite::TomlFile;
 use harness_triage::{History, Triage, write_all};
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use harness_judge::{Expected, Rule};
 use harness_model::{Diagnostic, Doubt, Judgement, Place, Slot, Truth, Verdict};
 use harness_plan::{Plan, SelectedDevices, Target};
+use harness_rules::{Expected, Rule};
 use harness_suite::{Condition, Scope, Script, slip_for};
 
 /// A test that is to run.

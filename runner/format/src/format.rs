@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harness_inventory::Inventory;
+use harness_model::SuiteStamp;
 use harness_model::{Diagnostic, text};
 use harness_plan::{Delegate, Plan};
-use harness_record::SuiteStamp;
 
 use crate::BuildTrees;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use harness_model::SuiteStamp;
 use harness_model::{Diagnostic, text};
-use harness_record::SuiteStamp;
 use harness_suite::Suite;
 
 pub(crate) const WARNING: &str = "this is the build stage: nothing runs on a device";

@@ -6,11 +6,12 @@ use std::time::{Duration, Instant, SystemTime};
 
 use clap::builder::PossibleValuesParser;
 use harness_inventory::DeviceFinder;
+use harness_model::SuiteStamp;
 use harness_model::{
     Diagnostic, Judgement, Outcome, Problem, ProblemKind, SelectedDevice, Slot, Test, Verdict, text,
 };
 use harness_process::{processors, stop};
-use harness_record::{Header, Journal, Record, SuiteStamp};
+use harness_record::{Header, Journal, Record};
 use harness_run::spec::{DeviceSpec, RunSpec, values};
 use harness_run::{catch_signals, new_folder, supervise, timestamp, unused_record};
 

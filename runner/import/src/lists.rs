@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use harness_judge::{Expectations, REGEX_PREFIX, RuleOutcome};
 use harness_model::{Diagnostic, Place, Verdict, text};
+use harness_rules::{Expectations, REGEX_PREFIX, RuleOutcome};
 use harness_suite::TomlFile;
 use regex::{Captures, Regex};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use harness_inventory::readers::Reading;
+use harness_model::SuiteStamp;
 use harness_model::{Diagnostic, Place, Problem, ProblemKind, Slot, Test, Verdict, text};
-use harness_record::{Header, Journal, Record, SuiteStamp};
+use harness_record::{Header, Journal, Record};
 use jiff::Timestamp;
 
 use crate::devices::{DeviceChoice, Placer};

@@ -1,8 +1,8 @@
 //! The one function that gives the verdict of a test that ran, from all that is known about it.
 
 use harness_model::{Attempt, Judgement, Verdict};
+use harness_rules::Expected;
 
-use crate::Expected;
 use crate::verdict::{Tries, weigh};
 
 /// All that happened to one test on one device.
@@ -47,7 +47,7 @@ impl Evidence {
     }
 }
 
-/// Nothing changes a verdict after this.
+/// Nothing edits the verdict after this.
 pub fn judge(evidence: &Evidence, expected: &Expected) -> Judgement {
     let mut judgement = weigh_rounds(&evidence.rounds, expected);
     // Rules replace a test's XFAIL lines, whoever reads those.

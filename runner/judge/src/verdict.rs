@@ -4,19 +4,10 @@ use std::ops::Add;
 use std::sync::Arc;
 
 use harness_model::{Attempt, Judgement, Outcome, Place, Verdict};
+use harness_rules::{Expected, Rule, RuleOutcome};
 
 use crate::cause::Cause;
 use crate::signature::{former_signatures, signature_of};
-use crate::{Rule, RuleOutcome};
-
-/// What is expected of one slot.
-#[derive(Clone, Debug, Default)]
-pub struct Expected {
-    /// The rules that apply. If there are any, they replace `xfail`.
-    pub rules: Vec<Arc<Rule>>,
-    /// The inline XFAIL that holds.
-    pub xfail: Option<Box<Place>>,
-}
 
 /// Why there may be several attempts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -187,9 +178,10 @@ fn keep_skipped(judgement: &mut Judgement, skip: &Rule) {
 #[cfg(test)]
 mod tests {
     use Outcome::{CouldNotRun, Crashed, Failed, NotRun, Passed, TimedOut};
+    use harness_rules::Expectations;
+    use harness_suite::TomlFile;
 
     use super::{weigh as judge, *};
-    use crate::expectations::tests::parse;
 
     /// `inline`, or the keys of a rule; several are joined by ` + `.
     fn expecting(description: &str) -> Expected {
@@ -199,9 +191,9 @@ mod tests {
                 expected.xfail = Some(Place::line("a.test".as_ref(), 3).into());
             } else {
                 let source = format!("[[expect]]\ntests = ['*']\nreason = 'known'\n{part}");
-                expected
-                    .rules
-                    .extend_from_slice(parse(&source).unwrap().rules());
+                let path = "hip.toml".into();
+                let parsed = Expectations::parse(&[TomlFile { path, source }], None).unwrap();
+                expected.rules.extend_from_slice(parsed.rules());
             }
         }
         expected

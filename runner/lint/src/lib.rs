@@ -13,9 +13,9 @@ mod rules;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use harness_judge::Expectations;
 use harness_lit::LoadOptions;
 use harness_model::{Device, Diagnostic, text};
+use harness_rules::Expectations;
 use harness_suite::discover;
 
 pub use findings::{Finding, Findings};

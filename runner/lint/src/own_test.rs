@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use harness_judge::Expectations;
 use harness_model::{Device, DeviceFacts, Diagnostic, Place, Test};
+use harness_rules::Expectations;
 use harness_suite::{
     Context, DeviceWords, Found, Scope, Script, TestFile, Vocabulary, doubtful_directive, expand,
 };

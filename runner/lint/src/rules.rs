@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use harness_judge::Expectations;
 use harness_model::{Diagnostic, Test, nearest};
+use harness_rules::Expectations;
 
 /// A test, and the features `name=value` of its MATRIX.
 pub(crate) type Cases = (Test, Vec<String>);

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_judge::Expected;
 use harness_model::{SelectedDevice, Slot, text};
+use harness_rules::Expected;
 
 use crate::{Case, Delegation, Folder, LitDialect, StagedBuild};
 

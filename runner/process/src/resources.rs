@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use rustix::fs::{StatVfsMountFlags, statvfs};
+use rustix::fs::{FallocateFlags, Mode, OFlags, StatVfsMountFlags, fallocate, open, statvfs};
 use rustix::process::{Resource, geteuid, getrlimit};
 
 /// The descriptors that the runner itself holds, and those of one running test with its worker.
@@ -23,6 +23,19 @@ pub fn is_shortage(error: &io::Error) -> bool {
         error.raw_os_error(),
         Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN | libc::ENOMEM)
     )
+}
+
+/// Whether a new file in `folder`, or above it if it is not there, can reserve so many bytes.
+pub fn takes(folder: &Path, bytes: u64) -> bool {
+    let unnamed = |path| {
+        open(
+            path,
+            OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC,
+            Mode::RUSR,
+        )
+    };
+    let file = folder.ancestors().find(|path| path.exists()).map(unnamed);
+    matches!(file, Some(Ok(file)) if fallocate(&file, FallocateFlags::empty(), 0, bytes).is_ok())
 }
 
 /// The bytes that we may still write to the file system of `folder`; 0 if it has no inode left.

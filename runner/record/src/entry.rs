@@ -1,11 +1,11 @@
 //! The lines of a journal. Fields may be added, each with a default; none may change its meaning.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use harness_model::{Device, Judgement, Problem};
+use harness_model::{Device, Judgement, Problem, SuiteStamp};
 use serde::{Deserialize, Serialize};
 
 /// The first line: `{"format": 1, "run": HEADER}`.
@@ -53,28 +53,6 @@ pub struct Header {
     pub problems: Vec<Problem>,
     /// What a reader should know, though the run is complete.
     pub warnings: Vec<String>,
-}
-
-/// A suite as the run saw it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SuiteStamp {
-    pub name: String,
-    pub root: String,
-    /// A fingerprint of its config and of the selected tests, before sharding.
-    pub digest: String,
-    /// The features that held for the whole run.
-    pub features: BTreeSet<String>,
-    /// The folder of its expectations.
-    pub expectations: Option<String>,
-}
-
-impl SuiteStamp {
-    /// A feature that holds in only one of the two. Those that follow from the devices are left out.
-    pub fn changed_feature<'a>(&'a self, other: &'a Self) -> Option<&'a String> {
-        let mut changed = self.features.symmetric_difference(&other.features);
-        changed.find(|feature| !feature.starts_with("any-device-is-"))
-    }
 }
 
 /// Fingerprints of the files around a suite's tests, before sharding.

@@ -16,7 +16,7 @@ mod tests;
 
 pub use array::Array;
 pub use clean::{StoredRun, holds_a_run};
-pub use entry::{Header, Inputs, Shard, SuiteStamp};
+pub use entry::{Header, Inputs, Shard};
 pub use journal::{Journal, lock_for_run};
 pub use merge::find_records;
 pub use output::deciding_output;

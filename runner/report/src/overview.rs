@@ -163,10 +163,7 @@ pub(crate) fn particulars(result: &TestResult) -> Vec<(&'static str, String)> {
         .slot
         .device()
         .is_some_and(|device| device.id.backend != "host");
-    let is_ours = ["harness check ", "harness launch "]
-        .iter()
-        .any(|command| detail.again.contains(command));
-    if on_a_driver && is_ours && judgement.outcome.is_failure() {
+    if on_a_driver && detail.is_check && judgement.outcome.is_failure() {
         let hint = "add `--reproducer bug.c` to that command for a C program that a vendor can run";
         lines.push(("note", hint.into()));
     }

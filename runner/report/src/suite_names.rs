@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use harness_model::SuiteStamp;
 use harness_model::Test;
-use harness_record::{Record, SuiteStamp};
+use harness_record::Record;
 
 /// The suites whose tests need their suite's name.
 #[derive(Default)]

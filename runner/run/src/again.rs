@@ -5,17 +5,8 @@ use std::path::Path;
 use harness_model::text;
 use harness_plan::{Job, Target};
 
-/// The failing command if it `stands_alone`, and otherwise a `harness run` of just this result with
-/// these `options`.
-pub(crate) fn command(
-    job: &Job,
-    target: &Target,
-    stands_alone: Option<String>,
-    options: &[String],
-) -> String {
-    if let Some(command) = stands_alone.filter(|command| is_pastable(command)) {
-        return command;
-    }
+/// A `harness run` of just this result with these `options`, for a failing command that cannot stand alone.
+pub(crate) fn run_command(job: &Job, target: &Target, options: &[String]) -> String {
     let slot = &target.slot;
     let mut words = vec!["harness".to_owned(), "run".to_owned()];
     words.extend(selection(job, &slot.test.name));
@@ -62,7 +53,7 @@ pub(crate) fn path_word(path: &Path) -> String {
 }
 
 /// Whether a report shows the text as it is.
-fn is_pastable(text: &str) -> bool {
+pub(crate) fn is_pastable(text: &str) -> bool {
     text.chars().all(is_visible)
 }
 

@@ -1,7 +1,8 @@
 //! What must be as it was for a run to be resumed.
 
+use harness_model::SuiteStamp;
 use harness_model::{Device, Diagnostic};
-use harness_record::{Header, SuiteStamp};
+use harness_record::Header;
 
 pub(crate) fn refusal(change: String) -> Diagnostic {
     Diagnostic::new(format!("cannot resume: {change}"))

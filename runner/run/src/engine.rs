@@ -14,6 +14,7 @@ use harness_plan::{Job, PlannedJob, Step, Target};
 use harness_process::{deadline_in, stop, wait_readable};
 
 use crate::active::Limits;
+use crate::again::{is_pastable, run_command};
 use crate::batch::{Batch, Gathering};
 use crate::health::Health;
 use crate::progress::{Conclusion, Isolation, Progress};
@@ -321,15 +322,21 @@ impl Engine<'_, '_> {
                     None
                 });
             if let Some(Conclusion {
-                judgement, again, ..
+                judgement,
+                again,
+                is_check,
+                ..
             }) = &mut conclusion
             {
                 if judgement.verdict.is_unexpected() {
                     let options = &self.limits.repeat_options;
                     // The failing command alone would lack the wrapper.
-                    let alone = again.take().filter(|_| self.services.wrapper.is_none());
-                    judgement.detail_mut().again =
-                        crate::again::command(&job, target, alone, options);
+                    let alone = again
+                        .take()
+                        .filter(|it| self.services.wrapper.is_none() && is_pastable(it));
+                    let detail = judgement.detail_mut();
+                    detail.is_check = *is_check && alone.is_some();
+                    detail.again = alone.unwrap_or_else(|| run_command(&job, target, options));
                 }
                 if target.is_spread && judgement.verdict.is_unexpected() {
                     judgement

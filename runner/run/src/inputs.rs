@@ -12,8 +12,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use harness_model::SuiteStamp;
 use harness_model::{Test, text};
-use harness_record::{Inputs, SuiteStamp};
+use harness_record::Inputs;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 

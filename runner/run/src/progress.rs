@@ -41,6 +41,8 @@ pub(crate) struct Conclusion {
     pub log: String,
     /// The failing command, if it can be pasted.
     pub again: Option<String>,
+    /// That command is a check or a launch.
+    pub is_check: bool,
 }
 
 pub(crate) struct Progress {
@@ -134,6 +136,7 @@ impl Progress {
             judgement,
             log,
             again,
+            is_check: evidence.rounds.iter().flatten().any(|it| it.is_check),
         }))
     }
 

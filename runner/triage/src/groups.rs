@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use harness_judge::{Rule, RuleOutcome};
 use harness_model::{Verdict, text};
+use harness_rules::{Rule, RuleOutcome};
 use serde::Serialize;
 
 use crate::axis::{Axis, Cell};

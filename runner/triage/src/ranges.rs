@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use harness_judge::DriverRange;
 use harness_model::{Comparison, Version, VersionKind};
+use harness_rules::DriverRange;
 
 /// How many numbers of a label's version a bound has at least.
 pub(crate) const LABEL_PARTS: usize = 2;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use harness_judge::Expectations;
 use harness_model::{Diagnostic, FORMAT, Outcome, text};
+use harness_rules::Expectations;
 use harness_suite::TomlFile;
 use serde::Serialize;
 

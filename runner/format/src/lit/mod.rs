@@ -6,10 +6,10 @@ pub(crate) mod planner;
 use std::path::PathBuf;
 
 use harness_inventory::DeviceFinder;
-use harness_judge::Expectations;
 use harness_lit::{Loaded, stage_param};
 use harness_model::{Diagnostic, text};
 use harness_plan::{Marks, Options, Plan};
+use harness_rules::Expectations;
 
 use crate::format::{FeatureAnswer, Format};
 use crate::placement::Placement;

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_judge::Expectations;
 use harness_lit::{Config, GoogleTest, LitSuite, LitTest, Loaded, Reader, ShTest, below};
+use harness_model::SuiteStamp;
 use harness_model::{Diagnostic, Judgement, Place, Slot, Test, Verdict, text};
 use harness_plan::{
     Delegation, Dialect, Environment, Folder, Group, Job, JobConfig, LitDialect, LitShell, Marks,
     Options, Plan, Program, ProgramFormat, SelectedDevices, Step, Target, Work,
 };
 use harness_program::Variables;
-use harness_record::SuiteStamp;
+use harness_rules::Expectations;
 use harness_suite::Scope;
 use rayon::prelude::*;
 

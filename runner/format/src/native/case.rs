@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use harness_judge::Rule;
 use harness_model::{DeviceFacts, Diagnostic, Judgement, Slot, Test, Verdict};
 use harness_plan::{
     Command, Folder, Job, JobConfig, Plan, PlannedJob, Recipe, SelectedDevices, Stage, StagedBuild,
     Step, Target, Work,
 };
+use harness_rules::Rule;
 use harness_suite::{Context, Devices, Expanded, Scope, Script, expand};
 
 use super::planner::SuitePlanner;

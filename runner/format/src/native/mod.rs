@@ -9,10 +9,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use harness_inventory::DeviceFinder;
-use harness_judge::Expectations;
+use harness_model::SuiteStamp;
 use harness_model::{Diagnostic, Lister, Problem, SelectedDevice, Test, text};
 use harness_plan::{Environment, Plan, Stage};
-use harness_record::SuiteStamp;
+use harness_rules::Expectations;
 use harness_suite::{Found, FoundProgram, Scope, Script, Suite, TestFile, Vocabulary};
 use rayon::prelude::*;
 

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use harness_judge::Expectations;
 use harness_model::{Diagnostic, Judgement, SelectedDevice, Slot, Test, Verdict};
 use harness_plan::{
     Deferrer, Dialect, Environment, Filter, Folder, JobConfig, Options, Plan, PlannedJob,
     ProgramFormat, Recipe, Stage,
 };
 use harness_program::Variables;
+use harness_rules::Expectations;
 use harness_suite::{Devices, FoundProgram, Scope, Script, Suite, Vocabulary};
 use rayon::prelude::*;
 

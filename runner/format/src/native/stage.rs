@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
-use harness_judge::{Expected, Rule};
 use harness_model::{Judgement, Truth, Verdict};
+use harness_rules::{Expected, Rule};
 use harness_suite::{Condition, Devices, Expanded, Expression, Scope, Script, Vocabulary};
 
 use crate::admission::{Admission, skipped_by, unsupported};

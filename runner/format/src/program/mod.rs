@@ -8,12 +8,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_judge::Expectations;
 use harness_model::{Judgement, Place, Test, Verdict, text};
 use harness_plan::{
     Case, Filter, Folder, Group, Job, JobConfig, Options, Plan, Program, ProgramFormat, Step, Work,
 };
 use harness_program::{Listed, Variables};
+use harness_rules::Expectations;
 use harness_suite::{Condition, FoundProgram, Scope};
 use rayon::prelude::*;
 

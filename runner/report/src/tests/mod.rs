@@ -6,11 +6,12 @@ mod terminal;
 use std::path::Path;
 use std::sync::Arc;
 
+use harness_model::SuiteStamp;
 use harness_model::{
     Device, DeviceType, Judgement, Outcome, Place, Problem, ProblemKind, Slot, Test, TestResult,
     Verdict, assign_keys,
 };
-use harness_record::{Header, Part, Record, SuiteStamp};
+use harness_record::{Header, Part, Record};
 
 /// What has broken other runners' reports.
 const HOSTILE: &str = "<b>&\"'`|]]>]]\0>\x1B]0;title\x07\u{FFFF}</script>\r\n@all";

@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use harness_model::SuiteStamp;
 use harness_model::{
     Device, DeviceFacts, Outcome, Place, Test, Verdict, Version, VersionKind, text,
 };
-use harness_record::SuiteStamp;
 use harness_suite::{Scope, Suite, Vocabulary};
 use jiff::Timestamp;
 

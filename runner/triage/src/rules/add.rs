@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use harness_judge::RuleOutcome;
 use harness_model::VersionKind;
+use harness_rules::RuleOutcome;
 use serde::Serialize;
 
 use super::Coverage;

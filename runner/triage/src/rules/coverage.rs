@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use harness_judge::{Expectations, Rule};
 use harness_model::Verdict;
+use harness_rules::{Expectations, Rule};
 use harness_suite::Expression;
 
 use crate::history::{Case, History, Observation};

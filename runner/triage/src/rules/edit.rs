@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use harness_judge::{Rule, RuleOutcome};
 use harness_model::{Diagnostic, Place};
+use harness_rules::{Rule, RuleOutcome};
 use harness_suite::TomlFile;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, Value, value};
 

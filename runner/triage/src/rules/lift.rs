@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use harness_judge::{Rule, RuleOutcome, TestPattern, TestPatterns};
 use harness_model::VersionKind;
+use harness_rules::{Rule, RuleOutcome, TestPattern, TestPatterns};
 use harness_suite::Expression;
 
 use super::Coverage;

@@ -16,8 +16,8 @@ mod store;
 
 use std::path::Path;
 
-use harness_judge::Expectations;
 use harness_model::Diagnostic;
+use harness_rules::Expectations;
 use harness_suite::TomlFile;
 
 pub use add::Withheld;

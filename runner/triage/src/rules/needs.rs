@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use harness_judge::RuleOutcome;
 use harness_model::Outcome;
+use harness_rules::RuleOutcome;
 
 use super::Coverage;
 use super::refusals::Refusals;

@@ -10,11 +10,12 @@ mod simulation;
 use std::path::Path;
 use std::sync::Arc;
 
-use harness_judge::{Evidence, Expectations, Expected, judge};
+use harness_judge::{Evidence, judge};
 use harness_model::{
     Attempt, Device, DeviceFacts, DeviceType, Outcome, Place, Slot, Test, TestResult, assign_keys,
 };
 use harness_record::{Header, Part, Record};
+use harness_rules::{Expectations, Expected};
 use harness_suite::{Scope, TomlFile, Vocabulary};
 
 use crate::{History, Triage};

@@ -285,13 +285,13 @@ fn read_date(written: &Datetime) -> Result<Date, &'static str> {
 }
 
 #[cfg(test)]
-pub(crate) mod tests {
+mod tests {
     use harness_model::{Device, DeviceFacts, Truth};
     use harness_suite::Scope;
 
     use super::*;
 
-    pub(crate) fn parse(source: &str) -> Result<Expectations, Diagnostic> {
+    fn parse(source: &str) -> Result<Expectations, Diagnostic> {
         let file = TomlFile {
             path: "hip.toml".into(),
             source: source.into(),

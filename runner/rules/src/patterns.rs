@@ -21,6 +21,8 @@ pub const REGEX_PREFIX: &str = "regex:";
 struct LazyRegex {
     text: String,
     by_line: bool,
+    /// The only text or line that it matches, as most do that a tool wrote. It then needs no compiling.
+    only: Option<Box<[u8]>>,
     compiled: OnceLock<Result<Regex, regex::Error>>,
 }
 
@@ -41,6 +43,7 @@ impl LazyRegex {
         let regex = Self {
             text: text.to_owned(),
             by_line,
+            only: only_match(&tree, by_line),
             compiled: OnceLock::new(),
         };
         // Only a counted repetition can make a short text too large to compile.
@@ -56,8 +59,33 @@ impl LazyRegex {
     }
 
     fn is_match(&self, text: &str) -> bool {
+        if let Some(only) = &self.only {
+            let mut parts = text.split(|c| self.by_line && matches!(c, '\r' | '\n'));
+            return parts.any(|part| *part.as_bytes() == **only);
+        }
         let compiled = self.compiled.get_or_init(|| self.compile());
         (compiled.as_ref()).is_ok_and(|regex| regex.is_match(text.as_bytes()))
+    }
+}
+
+/// The text in `^text$`.
+fn only_match(tree: &Hir, by_line: bool) -> Option<Box<[u8]>> {
+    let ends = match by_line {
+        true => [Look::StartCRLF, Look::EndCRLF],
+        false => [Look::Start, Look::End],
+    };
+    let HirKind::Concat(parts) = tree.kind() else {
+        return None;
+    };
+    match Vec::from_iter(parts.iter().map(Hir::kind))[..] {
+        [
+            &HirKind::Look(start),
+            HirKind::Literal(text),
+            &HirKind::Look(end),
+        ] if [start, end] == ends => {
+            Some(text.0.clone()).filter(|text| !text.contains(&b'\r') && !text.contains(&b'\n'))
+        }
+        _ => None,
     }
 }
 
@@ -107,8 +135,7 @@ impl fmt::Display for Signature {
 pub struct TestPattern {
     /// Texts of which a matching name holds each.
     required: Vec<Box<[u8]>>,
-    /// `None` if the one required text is the whole name.
-    regex: Option<LazyRegex>,
+    regex: LazyRegex,
 }
 
 impl TestPattern {
@@ -120,28 +147,10 @@ impl TestPattern {
             None => glob_as_regex(text)?,
         };
         let (regex, tree) = LazyRegex::parse(&source, false)?;
-        let is_name = match tree.kind() {
-            HirKind::Concat(parts) => matches!(
-                Vec::from_iter(parts.iter().map(Hir::kind))[..],
-                [
-                    HirKind::Look(Look::Start),
-                    HirKind::Literal(_),
-                    HirKind::Look(Look::End)
-                ]
-            ),
-            _ => false,
-        };
         Ok(Self {
             required: required_texts(&tree),
-            regex: (!is_name).then_some(regex),
+            regex,
         })
-    }
-
-    fn is_match(&self, name: &str) -> bool {
-        match &self.regex {
-            Some(regex) => regex.is_match(name),
-            None => *self.required[0] == *name.as_bytes(),
-        }
     }
 }
 
@@ -201,7 +210,7 @@ impl TestPatterns {
         keys.dedup();
         let candidates = keys.into_iter().flat_map(|key| &self.filed[key]).copied();
         let mut matching: Vec<_> = candidates
-            .filter(|&at| self.patterns[at].is_match(name))
+            .filter(|&at| self.patterns[at].regex.is_match(name))
             .collect();
         matching.sort_unstable();
         matching
@@ -211,6 +220,18 @@ impl TestPatterns {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_whole_text_matches_as_its_compiled_regex_does() {
+        for by_line in [false, true] {
+            let (lazy, _) = LazyRegex::parse(r"^a\.b$", by_line).unwrap();
+            assert!(lazy.only.is_some());
+            for text in ["a.b", "axb", "a.bc", "x\na.b", "a.b\r\nx", "x\ra.b\n", ""] {
+                let wanted = lazy.compile().unwrap().is_match(text.as_bytes());
+                assert_eq!(lazy.is_match(text), wanted, "{text:?}");
+            }
+        }
+    }
 
     fn patterns(texts: impl IntoIterator<Item = impl AsRef<str>>) -> TestPatterns {
         let parse = |text: &str| TestPattern::parse(text).unwrap();
@@ -245,7 +266,7 @@ mod tests {
     fn only_the_patterns_that_may_match_are_compiled() {
         let index = patterns((0..3000).map(|number| format!("usm/memops/*_{number}.test")));
         assert_eq!(index.matches("usm/memops/copy_17.test"), [17]);
-        let regexes = index.patterns.iter().flat_map(|pattern| &pattern.regex);
+        let regexes = index.patterns.iter().map(|pattern| &pattern.regex);
         assert_eq!(regexes.filter(|r| r.compiled.get().is_some()).count(), 1);
     }
 
