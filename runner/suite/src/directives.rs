@@ -36,7 +36,11 @@ const MOST_RETRIES: u32 = 1000;
 /// A line without its indentation and comment markers.
 pub(crate) fn body(line: &str) -> &str {
     let body = line.trim_start_matches(|c: char| {
-        c.is_whitespace() || "/#;*!%-<({@\u{feff}\u{200b}".contains(c)
+        c.is_whitespace()
+            || [
+                '/', '#', ';', '*', '!', '%', '-', '<', '(', '{', '@', '\u{feff}', '\u{200b}',
+            ]
+            .contains(&c)
     });
     // The markers that are words, or that could also begin a string.
     static OTHER_MARKER: LazyLock<Regex> = LazyLock::new(|| {

@@ -77,15 +77,14 @@ fn misspelt_anywhere(line: &str, keywords: &[&str], vocabulary: &Vocabulary) -> 
 }
 
 fn misspelt(line: &str, keywords: &[&str], vocabulary: &Vocabulary) -> Option<Miss> {
-    let body = body(line);
-    let end = body.find(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c))?;
+    let body = Some(body(line)).filter(|body| !body.starts_with("CHECK"))?;
+    let end = body.find(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'))?;
     let (word, rest) = body.split_at(end);
     let colon = rest
         .trim_start()
         .strip_prefix([':', '：'])
         .filter(|value| !value.starts_with(':'));
-    if colon.is_none() && !KEYWORDS.contains(&word) || word.len() > 16 || word.starts_with("CHECK")
-    {
+    if colon.is_none() && !KEYWORDS.contains(&word) || word.len() > 16 {
         return None;
     }
     let upper = word.to_ascii_uppercase();
