@@ -1,5 +1,6 @@
 // A loop writes a private array at an index that differs between items, and takes a remainder.
-// Found by `harness hunt --seed 100` as number 1636, on Intel's OpenCL driver for CPUs 2026.2.
+// Reduced by `harness hunt` on intel-cpu 2026.22.
+// Finding: a wrong result [branch, division, loop, private array]
 // RUN: %{launch} --range 4x2 --group 4x2 --arg u1=1 --expect out=2,5,6,7,10,9,14,11
 kernel void k(uint u1, global uint *out) {
   uint me = get_local_id(1) * 4 + get_local_id(0), id = get_global_id(1) * 4 + get_global_id(0);
