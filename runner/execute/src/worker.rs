@@ -199,6 +199,7 @@ impl Pool {
         let mut idle = self.idle();
         let fits = |worker: &Worker| {
             worker.selected.number == selected.number
+                && worker.client.is_some()
                 && worker.only_compiles == only_compiles
                 && Arc::ptr_eq(&worker.environment, environment)
         };
@@ -208,6 +209,17 @@ impl Pool {
 
     pub fn give_back(&self, worker: Worker) {
         self.idle().push(worker);
+    }
+
+    /// Keeps `worker` in place of an idle one, which exits meanwhile. Otherwise a run of test programs,
+    /// which take no worker, would gather a context on the device for each health check.
+    fn replace(&self, worker: Worker) {
+        let mut older = self.take(&worker.selected, &worker.environment);
+        older.iter_mut().for_each(|older| older.client = None);
+        let mut idle = self.idle();
+        let gone = Vec::from_iter(idle.extract_if(.., |it| it.client.is_none()));
+        idle.extend(older.into_iter().chain([worker]));
+        drop((idle, gone));
     }
 
     pub fn vacate(&self, card: usize) {
@@ -300,7 +312,7 @@ impl Services {
             });
         }
         worker.history = History::default();
-        self.workers.give_back(worker);
+        self.workers.replace(worker);
         Ok(())
     }
 }

@@ -68,8 +68,9 @@ impl Gathering {
         self.programs[*position].1.push(job);
     }
 
-    /// `at_once` says how many processes can run a job's program at the same time.
-    pub fn batches(self, at_once: impl Fn(&Job) -> usize) -> Vec<(usize, Batch)> {
+    /// `at_once` says how many processes can run a job's program at the same time. With `isolate`, no case
+    /// gains by waiting for another.
+    pub fn batches(self, isolate: bool, at_once: impl Fn(&Job) -> usize) -> Vec<(usize, Batch)> {
         let mut batches = Vec::new();
         for (rank, jobs) in self.programs {
             let (first, total) = (&jobs[0], jobs.len());
@@ -79,6 +80,8 @@ impl Gathering {
                 .is_some_and(|case| case.program.is_indivisible)
             {
                 count = 1;
+            } else if isolate {
+                count = total;
             } else if !first.config.groups.is_empty() {
                 count = count.max(total.div_ceil(LARGEST_WITH_LOCKS));
             }

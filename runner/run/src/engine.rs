@@ -107,7 +107,7 @@ impl Engine<'_, '_> {
             }
         }
         let at_once = |job: &Job| self.resources.at_once(job).min(self.limits.jobs);
-        for (rank, batch) in cases.batches(at_once) {
+        for (rank, batch) in cases.batches(self.services.isolate, at_once) {
             self.queue(rank, Task::Batch(Box::new(batch)));
         }
     }

@@ -128,3 +128,22 @@ fn a_program_that_is_still_open_for_writing_starts_once_it_is_closed() {
     let project = suite(&[("a", &format!("RUN: cp /bin/true %t\nRUN: {hold}\nRUN: %t"))]);
     project.harness("run s --device host:0").exits(0);
 }
+
+#[test]
+fn a_test_that_only_speaks_of_a_quota_does_not_stop_the_run() {
+    let project = suite(&[("a", "RUN: echo Disk quota exceeded && false")]);
+    project.harness("run s").exits(1).says("1 FAIL");
+}
+
+/// Each would hold a context on the device.
+#[test]
+fn health_checks_do_not_gather_workers() {
+    let crash = "MATRIX: n = 1, 2, 3, 4, 5, 6\nRUN: %{run} sh -c 'kill -SEGV $$'";
+    let count = r"RUN: %{run} sh -c 'grep -slx PPid:.$PPID /proc/[0-9]*/status | wc -l > %S/count'";
+    let project = suite(&[("a", crash), ("b", count)]);
+    let ran = project.harness("run s -j1 --device host:0");
+    ran.exits(1).says("1 PASS, 6 FAIL");
+    // The warden, that test, a worker, and perhaps the worker before it.
+    let children: usize = project.read("s/count").trim().parse().unwrap();
+    assert!((3..=4).contains(&children), "{children}");
+}

@@ -85,12 +85,6 @@ fn a_full_disk_is_no_bad_input() {
 }
 
 #[test]
-fn a_test_that_only_speaks_of_a_quota_does_not_stop_the_run() {
-    let project = suite(&[("a", "# RUN: echo Disk quota exceeded && false")]);
-    project.harness("run s").exits(1).says("1 FAIL");
-}
-
-#[test]
 fn colour_is_for_those_who_want_it() {
     let project = suite(&[("a", "# RUN: false")]);
     let mut run = project.command(["run", "s"]);
