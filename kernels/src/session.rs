@@ -235,6 +235,20 @@ mod tests {
     }
 
     #[test]
+    fn a_fault_that_waits_for_its_kernel_does_not_hang_behind_a_hold() {
+        let series = "hold; a fill x after 1; b kernel x y after 2; c copy y z after 3";
+        let args = ["series", series, "--memory", "device"].map(String::from);
+        for fault in ["result-bit", "peer-event-ignored"] {
+            let mut session = Session::new(Api::Host, &[fault.into()]).unwrap();
+            let status = session.check(&[0], &args, &mut Vec::new(), &mut Vec::new());
+            // Whether an event that comes early shows is a race.
+            let has_ended =
+                status == Status::Wrong || (status, fault) == (Status::Right, "peer-event-ignored");
+            assert!(has_ended, "{fault}: {status:?}");
+        }
+    }
+
+    #[test]
     fn a_late_error_needs_earlier_checks_and_stays_on_its_device() {
         let mut session = Session::new(Api::Host, &["late-error@1".into()]).unwrap();
         let copy = "copy2d --src device --dst device --width 3 --height 3";

@@ -76,7 +76,12 @@ impl Faulty {
 
 impl Scheduling for Faulty {
     fn offers(&self, device: usize, facility: Facility, kind: MemoryKind) -> Result<bool> {
-        self.scheduling().offers(device, facility, kind)
+        // These make the host wait while it submits, which it would do for ever behind a user event.
+        let waits = [Fault::ResultBit, Fault::PeerEventIgnored]
+            .iter()
+            .any(|it| self.target.has(*it, device));
+        let is_offered = self.scheduling().offers(device, facility, kind)?;
+        Ok(is_offered && !(waits && facility == Facility::UserEvent))
     }
 
     fn schedule(

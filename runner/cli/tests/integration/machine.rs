@@ -147,3 +147,28 @@ fn health_checks_do_not_gather_workers() {
     let children: usize = project.read("s/count").trim().parse().unwrap();
     assert!((3..=4).contains(&children), "{children}");
 }
+
+/// Only such a machine passes a worker's messages through shared memory.
+#[test]
+fn with_processors_to_spare_checks_keep_their_verdicts_and_output() {
+    let many = "#define _GNU_SOURCE\n#include <sched.h>\n#include <string.h>\n\
+        int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *set) {\n\
+          memset(set, 0, size), memset(set, 0xff, 2);\n  return 0;\n}\n";
+    let sizes = Vec::from_iter((1..=200).map(|size| size.to_string())).join(", ");
+    let copy = "%{check} copy --src host --dst device --size %{size}";
+    let lines =
+        format!("MATRIX: size = {sizes}\nRUN: {copy}\nRUN: {copy} | grep right\nRUN: {copy}");
+    let quick = "RUN: %{check} aspect-query --aspect fp64\n".repeat(50);
+    let project = suite(&[
+        ("a", &lines),
+        ("b", &format!("{quick}RUN: %{{check}} copy --size")),
+    ]);
+    project.write("many.c", many);
+    let flags = ["-shared", "-fPIC", "many.c", "-o", "many.so"];
+    Ran::of(project.program("cc").args(flags)).exits(0);
+    let mut run = project.command("run s -j1 --device host:0".split(' '));
+    Ran::of(run.env("LD_PRELOAD", project.path("many.so")))
+        .exits(1)
+        .says("200 PASS, 1 UNRESOLVED")
+        .says("a value is required for '--size");
+}
