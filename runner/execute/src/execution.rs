@@ -214,16 +214,18 @@ impl Execution {
             .filter(|_| index == 0)
             .map(|staged| self.begin_stage(services, staged));
         let ran = match begun {
-            Some(Err((outcome, ending))) => Some(Ran::of(Attempt::new(outcome, ending), None)),
+            Some(Err((outcome, ending))) => {
+                Some((Ran::of(Attempt::new(outcome, ending), None), Duration::ZERO))
+            }
             _ => self.run_lines(step, services, limits, &mut |attempt| {
                 doubt(targets[0], attempt)
             }),
         };
-        let Some(mut ran) = ran else {
+        let Some((mut ran, time_aside)) = ran else {
             self.pending.fill(None);
             return Vec::new();
         };
-        let elapsed = clock::now() - started;
+        let elapsed = (clock::now() - started).saturating_sub(time_aside);
         let passed = ran.attempt.outcome == Outcome::Passed;
         let goes_on = |target: &usize| {
             passed
@@ -252,14 +254,14 @@ impl Execution {
         finished
     }
 
-    /// `None` if the run is stopping.
+    /// Also returns [`Shell::time_aside`]. `None` if the run is stopping.
     fn run_lines(
         &mut self,
         step: &Step,
         services: &Services,
         limits: Limits,
         doubt: &mut dyn FnMut(&Attempt) -> bool,
-    ) -> Option<Ran> {
+    ) -> Option<(Ran, Duration)> {
         let job = &self.job;
         let device = if step.is_branch {
             job.targets[step.targets[0]].slot.ids()
@@ -294,6 +296,7 @@ impl Execution {
         shell.mask = step.variables.as_deref();
         shell.is_build_step = is_build(job, step);
         let mut ran = shell.run_script(step.commands(), limits.stated, doubt)?;
+        let time_aside = shell.time_aside;
         if step.is_branch {
             ran.notes.extend(leftovers_note(&branch_family.end()));
             if let Err(error) = entered.and_then(|()| self.scratch.leave_branch(&device)) {
@@ -303,7 +306,7 @@ impl Execution {
                 );
             }
         }
-        Some(ran)
+        Some((ran, time_aside))
     }
 }
 

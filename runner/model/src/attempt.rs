@@ -69,7 +69,7 @@ impl Attempt {
     }
 }
 
-/// How a command ended. Decisions match on this, and never on its text.
+/// How a command ended. Our decisions match on this, and only a rule's `signature` sees its text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     Exit(i32),

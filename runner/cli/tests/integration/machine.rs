@@ -172,3 +172,18 @@ fn with_processors_to_spare_checks_keep_their_verdicts_and_output() {
         .says("200 PASS, 1 UNRESOLVED")
         .says("a value is required for '--size");
 }
+
+/// The line is slow only the second time.
+#[test]
+fn a_failure_is_timed_without_its_repeat_in_a_fresh_process() {
+    let slow = "sh -c 'cat; if [ -e once ]; then sleep 3; fi; touch once'";
+    let line = format!(
+        "RUN: %{{check}} copy2d --src device --dst device --width 3 --height 3 --src-pitch 5 | {slow}"
+    );
+    let project = suite(&[("a", &line)]);
+    project
+        .harness("run s --device host:0 --plant copy2d-last-row --json out.json")
+        .exits(1)
+        .says("it fails in a fresh process too");
+    assert!(project.results("out.json")[0]["seconds"].as_f64() < Some(3.0));
+}

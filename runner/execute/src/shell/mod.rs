@@ -21,7 +21,7 @@ mod transcript;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ending::{Ended, Halt};
 use harness_model::{Build, CacheUse, Metrics, REPLIES};
@@ -85,6 +85,8 @@ pub(crate) struct Shell<'a> {
     pub isolate: bool,
     pub log: Clipped,
     pub notes: Vec<String>,
+    /// What went to looking into a failure, and is not the test's own time.
+    pub time_aside: Duration,
     /// What a check that passed said about how, such as that it composed the operation.
     remark: String,
     metrics: Metrics,
@@ -122,6 +124,7 @@ impl<'a> Shell<'a> {
             isolate: services.isolate,
             log: Clipped::new(4 * OUTPUT_LIMIT),
             notes: Vec::new(),
+            time_aside: Duration::ZERO,
             remark: String::new(),
             metrics: Metrics::new(),
             report_files: None,

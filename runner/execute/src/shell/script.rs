@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use harness_model::{Attempt, Ending, Outcome, Place, text};
 use harness_plan::{Command, Dialect, Stage};
-use harness_process::{Cut, Status, stop};
+use harness_process::{Cut, Status, clock, stop};
 
 use super::ending::ending_of;
 use super::{Ended, Halt, Line, Shell, Word, parse};
@@ -77,9 +77,12 @@ impl Shell<'_> {
             if let Some((history, status)) = history.zip(status)
                 && matches!(attempt.outcome, Outcome::Failed | Outcome::Crashed)
                 && doubt(&attempt)
-                && self.passes_in_fresh_process(command, line)
             {
-                self.find_order(&history, status, again.as_mut());
+                let (started, metrics) = (clock::now(), self.metrics.clone());
+                if self.passes_in_fresh_process(command, line) {
+                    self.find_order(&history, status, again.as_mut());
+                }
+                (self.time_aside, self.metrics) = (clock::now() - started, metrics);
             }
             return Some(Ran::of(attempt, again));
         }
