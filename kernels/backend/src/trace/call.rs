@@ -148,6 +148,9 @@ impl Trace {
             self.declare_function(function);
         }
         let mut expression = format!("{call}({})", texts.join(", "));
+        if let Some(busy) = shape::busy_status(call) {
+            expression = format!("unless_busy({expression}, {busy})");
+        }
         let result = declared
             .is_address(function.returns)
             .then(|| self.program.variable(&stem(function.returns)));

@@ -23,6 +23,9 @@ static inline void *present(const char *name, void *function) {
   return function;
 }
 
+// A queue that still has work is no error.
+static inline int unless_busy(int answer, int busy) { return answer == busy ? 0 : answer; }
+
 static inline void callback(void) {}
 
 static inline void *zeros(size_t size) {

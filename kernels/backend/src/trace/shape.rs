@@ -116,3 +116,8 @@ pub fn is_poll(call: &str) -> bool {
         "cuEventQuery" | "hipEventQuery" | "zeEventQueryStatus"
     )
 }
+
+/// The status with which a call says that its queue still has work. Whether it comes is a matter of timing.
+pub fn busy_status(call: &str) -> Option<&'static str> {
+    (call == "hipStreamQuery").then_some("hipErrorNotReady")
+}

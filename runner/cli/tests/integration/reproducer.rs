@@ -112,10 +112,10 @@ impl Target {
             let right = others
                 .iter()
                 .filter(|it| harness(it, &[]).status == Some(0));
-            let mut passes = right
-                .map(|it| it.replay(project).status == Some(0))
-                .peekable();
-            assert!(passes.peek().is_none() || passes.any(|it| it), "{failure}");
+            let replays = Vec::from_iter(right.map(|it| it.replay(project)));
+            let passes = replays.iter().any(|ran| ran.status == Some(0));
+            let said = Vec::from_iter(replays.iter().map(|ran| (ran.status, &ran.stdout)));
+            assert!(replays.is_empty() || passes, "{failure}\n{said:?}");
         }
     }
 
@@ -212,6 +212,24 @@ fn a_request_that_cannot_be_met_says_why() {
         let line = format!("check --device host:0 health --reproducer {file}");
         project.harness(&line).exits(2).says(why);
         assert!(!project.path(file).exists());
+    }
+}
+
+#[test]
+#[ignore = "heavy: run by ci/full"]
+fn a_program_passes_whether_a_stream_is_idle_or_busy() {
+    let Some(rocm) = Target::rocm("6.3") else {
+        return;
+    };
+    let project = Project::new();
+    rocm.record(&project, "check graph 'a kernel x y' --form captured")
+        .exits(0);
+    // Whatever the recording found, each query is now demanded, and gets this answer.
+    let program = project.read("bug.c").replace("(void)(", "OK(");
+    for (answer, status) in [("hipSuccess", 0), ("hipErrorNotReady", 0), ("999", 1)] {
+        let query = format!("#define hipStreamQuery(stream) {answer}\nint main(");
+        project.write("bug.c", program.replace("int main(", &query));
+        rocm.replay(&project).exits(status);
     }
 }
 
