@@ -43,7 +43,7 @@ impl Session {
         err: &mut dyn Write,
     ) -> Status {
         let result = self.serve("check", devices, args, Self::run_check);
-        conclude(result, out, err)
+        self.conclude(result, out, err)
     }
 
     fn run_check(&mut self, args: &[String]) -> Result<String, Failure> {
@@ -72,7 +72,7 @@ impl Session {
     ) -> Status {
         let launch = |it: &mut Self, args: &[String]| it.launcher.run(&mut it.fixture, args, out);
         let result = self.serve("launch", devices, args, launch);
-        conclude(result, out, err)
+        self.conclude(result, out, err)
     }
 
     /// Has `run` carry out a command on `devices`. One with `--reproducer` gets a session of its own,
@@ -129,22 +129,31 @@ impl Session {
         self.take_observations();
         run(self, &args)
     }
-}
 
-/// Prints what a check found. A closed stream does not change that.
-fn conclude(result: Result<String, Failure>, out: &mut dyn Write, err: &mut dyn Write) -> Status {
-    let (status, stream, mut text): (_, &mut dyn Write, _) = match result {
-        Ok(text) => (Status::Right, out, text),
-        Err(Failure::Wrong(text)) => (Status::Wrong, err, text),
-        Err(Failure::Usage(text)) => (Status::Usage, err, text),
-        Err(Failure::NoSuchDevice(text)) => (Status::NoSuchDevice, err, text),
-        Err(Failure::NotClaimed(text)) => (Status::NotClaimed, err, text),
-    };
-    if !text.is_empty() && !text.ends_with('\n') {
-        text.push('\n');
+    /// Prints what a check found. A closed stream does not change that.
+    fn conclude(
+        &mut self,
+        result: Result<String, Failure>,
+        out: &mut dyn Write,
+        err: &mut dyn Write,
+    ) -> Status {
+        let (status, stream, mut text): (_, &mut dyn Write, _) = match result {
+            Ok(text) => (Status::Right, out, text),
+            Err(Failure::Wrong(text)) => (Status::Wrong, err, text),
+            Err(Failure::Usage(text)) => (Status::Usage, err, text),
+            Err(Failure::NoSuchDevice(text)) => (Status::NoSuchDevice, err, text),
+            Err(Failure::NotClaimed(text)) => (Status::NotClaimed, err, text),
+        };
+        if status != Status::Right {
+            self.fixture.observed.cause =
+                text.trim_start().lines().next().unwrap_or_default().into();
+        }
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        let _ = stream.write_all(text.as_bytes());
+        status
     }
-    let _ = stream.write_all(text.as_bytes());
-    status
 }
 
 #[cfg(test)]

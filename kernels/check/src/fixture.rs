@@ -17,6 +17,8 @@ const SUB_BUFFER_ORIGIN: usize = 4096;
 pub struct Observations {
     /// What is worth saying about a pass.
     pub remark: String,
+    /// Why it did not pass, in one line.
+    pub cause: String,
     /// Each with its name, value and unit.
     pub metrics: Vec<(String, f64, &'static str)>,
     /// Further results, for a caller that knows this check.

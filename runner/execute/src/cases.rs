@@ -1,169 +1,92 @@
-//! Runs some cases of a test program in one process, and tries those that fail there alone.
+//! A process that runs some cases of a test program.
 
 use std::io::{self, ErrorKind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use harness_model::{Attempt, Outcome, Place, text};
 use harness_plan::{Case, Dialect, JobConfig};
 use harness_process::resources::is_shortage;
 use harness_process::stop;
-use harness_program::{Event, Process, Variables, command_line, may_be_ended};
+use harness_program::{Event, Process, Variables, command_line};
 
 use crate::trouble::stop_if_disk_is_full;
 use crate::{Ran, Services};
 
-/// So many doubtful failures in a row end the process, since one of its cases may have spoilt it.
-const FAILURES_IN_A_ROW: usize = 3;
-/// A doubtful failure waits about this long for its process to end, and then we end it.
-const PATIENCE: Duration = Duration::from_secs(2);
 /// A note names this many of the cases that came before a failure.
 const NAMED: usize = 5;
 /// A longer command goes to the log, and not into a note.
 const NOTE_LIMIT: usize = 2000;
 
-/// Follows a batch, whose cases it knows by their positions.
-pub trait CaseObserver {
-    fn began(&mut self, case: usize);
-    /// Whether this failure is to be tried alone before it is reported.
-    fn doubts(&mut self, case: usize, attempt: &Attempt) -> bool;
-    /// It failed alone too.
-    fn confirm(&mut self, case: usize, attempt: &Attempt);
-    fn ended(&mut self, case: usize, ran: Ran);
-    /// All that has happened so far has been told.
-    fn caught_up(&mut self);
+pub type SelectedCase<'a> = (&'a JobConfig, &'a Case);
+
+/// What happened to the case at this position.
+pub enum CaseEvent {
+    Began(usize),
+    Ended(usize, Box<Ran>),
 }
 
-type Selected<'a> = (&'a JobConfig, &'a Case);
-
-/// A failure that is yet to be tried alone.
-struct Doubtful {
-    case: usize,
-    ran: Ran,
-    /// How many cases ended before it.
-    before: usize,
-    since: Instant,
+pub struct CaseProcess<'a> {
+    services: &'a Services,
+    cases: &'a [SelectedCase<'a>],
+    process: io::Result<Process>,
 }
 
-/// Cases that the observer is not told the end of have not run. Returns how the program went wrong,
-/// if no case is to blame for that.
-pub fn run_cases(
-    services: &Services,
-    cases: &[Selected],
-    observer: &mut dyn CaseObserver,
-) -> Option<Ran> {
-    let mut process = match start(services, cases) {
-        Ok(process) => process,
-        Err(error) => {
-            let cause = format!("cannot start {}: {error}", cases[0].1.program.command[0]);
-            if is_shortage(&error) || error.kind() == ErrorKind::StorageFull {
-                stop::for_trouble(cause);
-                return None;
-            }
-            return Some(Ran::of(Attempt::new(Outcome::CouldNotRun, cause), None));
+impl<'a> CaseProcess<'a> {
+    /// A program that cannot start has no events, and [`Self::end`] says why.
+    pub fn start(services: &'a Services, cases: &'a [SelectedCase<'a>]) -> Self {
+        Self {
+            services,
+            cases,
+            process: start(services, cases),
         }
-    };
-    let (mut order, mut doubtful, mut must_end) = (Vec::new(), Vec::<Doubtful>::new(), false);
-    loop {
-        while let Some(event) = process.ready_event() {
-            let (case, attempt, note) = match event {
-                Event::Began(case) => {
-                    observer.began(case);
-                    continue;
-                }
+    }
+
+    /// The next event that needs no waiting.
+    pub fn ready_event(&mut self) -> Option<CaseEvent> {
+        let process = self.process.as_mut().ok()?;
+        loop {
+            let (case, ran) = match process.ready_event()? {
+                Event::Began(case) => return Some(CaseEvent::Began(case)),
                 Event::Ended {
                     case,
                     attempt,
                     note,
-                } => (case, attempt, note),
+                } => (case, described(self.cases[case], *attempt, note, process)),
             };
-            let ran = described(cases[case], *attempt, note, &process);
-            let outcome = ran.attempt.outcome;
-            let folders = [&cases[case].1.program.folder, services.folder()];
-            if outcome.is_failure() && stop_if_disk_is_full(&folders, &ran.log) {
-                continue;
+            let folders = [&self.cases[case].1.program.folder, self.services.folder()];
+            if !(ran.attempt.outcome.is_failure() && stop_if_disk_is_full(&folders, &ran.log)) {
+                return Some(CaseEvent::Ended(case, ran.into()));
             }
-            // A second hang would cost the whole time limit again.
-            let may_be_doubted = matches!(outcome, Outcome::Failed | Outcome::Crashed)
-                && !order.is_empty()
-                && !services.is_interactive();
-            if may_be_doubted && observer.doubts(case, &ran.attempt) {
-                doubtful.push(Doubtful {
-                    case,
-                    ran,
-                    before: order.len(),
-                    since: Instant::now(),
-                });
-            } else {
-                observer.ended(case, ran);
-            }
-            order.push(case);
-            let in_a_row = doubtful
-                .iter()
-                .rev()
-                .zip((0..order.len()).rev())
-                .take_while(|(one, before)| one.before == *before);
-            // The device's health is checked before anything follows a crash or a hang.
-            must_end |= matches!(outcome, Outcome::Crashed | Outcome::TimedOut)
-                || in_a_row.count() >= FAILURES_IN_A_ROW
-                || doubtful
-                    .first()
-                    .is_some_and(|first| first.since.elapsed() > PATIENCE);
-        }
-        observer.caught_up();
-        if must_end && may_be_ended(&cases[0].1.program)
-            || !process.wait(|case| time_limit(services, cases[case].0))
-        {
-            break;
         }
     }
-    let stray = process
-        .stray_failure
-        .take()
-        .map(|attempt| described(cases[0], attempt, None, &process));
-    drop(process);
-    try_alone(services, cases, &order, doubtful, observer);
-    stray
-}
 
-fn try_alone(
-    services: &Services,
-    cases: &[Selected],
-    order: &[usize],
-    doubtful: Vec<Doubtful>,
-    observer: &mut dyn CaseObserver,
-) {
-    let mut spoilt = None;
-    for Doubtful {
-        case,
-        mut ran,
-        before,
-        ..
-    } in doubtful
-    {
-        // The failures right after one that passes alone are likely to share its cause, so they are
-        // left to the next process.
-        if spoilt == Some(before) && !stop::is_requested() {
-            spoilt = Some(before + 1);
-            continue;
-        }
-        let is_wanted = !stop::is_requested() && observer.doubts(case, &ran.attempt);
-        match is_wanted.then(|| alone(services, cases[case])).flatten() {
-            Some(Outcome::Passed | Outcome::NotRun) => {
-                spoilt = Some(before + 1);
-                let together: Vec<_> = order[..=before].iter().map(|&case| cases[case].1).collect();
-                blame_order(&mut ran, cases[case].0, &together);
+    /// Waits for more events. Returns false when none will come.
+    pub fn wait(&mut self) -> bool {
+        let limit = |case: usize| time_limit(self.services, self.cases[case].0);
+        (self.process.as_mut()).is_ok_and(|process| process.wait(limit))
+    }
+
+    /// Ends the process. Returns how the program went wrong, if no case is to blame for that.
+    pub fn end(self) -> Option<Ran> {
+        let error = match self.process {
+            Ok(mut process) => {
+                let attempt = process.stray_failure.take()?;
+                return Some(described(self.cases[0], attempt, None, &process));
             }
-            Some(_) => {
-                observer.confirm(case, &ran.attempt);
-                ran.notes.push("it fails alone too".into());
-            }
-            None => {}
+            Err(error) => error,
+        };
+        let program = &self.cases[0].1.program.command[0];
+        let cause = format!("cannot start {program}: {error}");
+        if is_shortage(&error) || error.kind() == ErrorKind::StorageFull {
+            stop::for_trouble(cause);
+            return None;
         }
-        observer.ended(case, ran);
+        Some(Ran::of(Attempt::new(Outcome::CouldNotRun, cause), None))
     }
 }
 
-fn alone(services: &Services, case: Selected) -> Option<Outcome> {
+/// The outcome of a case in a process of its own, if it has one.
+pub fn run_alone(services: &Services, case: SelectedCase) -> Option<Outcome> {
     let mut process = start(services, &[case]).ok()?;
     while process.wait(|_| time_limit(services, case.0)) {}
     std::iter::from_fn(|| process.ready_event()).find_map(|event| match event {
@@ -172,8 +95,8 @@ fn alone(services: &Services, case: Selected) -> Option<Outcome> {
     })
 }
 
-/// The last of `together` failed after the others, and not alone.
-fn blame_order(ran: &mut Ran, config: &JobConfig, together: &[&Case]) {
+/// Notes that the last of `together` failed after the others, and not alone.
+pub fn blame_order(ran: &mut Ran, config: &JobConfig, together: &[&Case]) {
     let earlier = &together[..together.len() - 1];
     let last = earlier[earlier.len().saturating_sub(NAMED)..].iter();
     let names = last
@@ -199,7 +122,7 @@ fn time_limit(services: &Services, config: &JobConfig) -> Option<Duration> {
     config.timeout.filter(|_| !services.is_interactive())
 }
 
-fn start(services: &Services, cases: &[Selected]) -> io::Result<Process> {
+fn start(services: &Services, cases: &[SelectedCase]) -> io::Result<Process> {
     let config = cases[0].0;
     let cases: Vec<_> = cases.iter().map(|(_, case)| *case).collect();
     let wrapper = services.wrapper.iter().flat_map(|wrapper| wrapper.apply());
@@ -222,7 +145,7 @@ fn repeating(config: &JobConfig, cases: &[&Case]) -> Option<String> {
 }
 
 fn described(
-    (config, case): Selected,
+    (config, case): SelectedCase,
     attempt: Attempt,
     note: Option<&str>,
     process: &Process,

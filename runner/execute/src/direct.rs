@@ -43,7 +43,8 @@ impl Services {
             Err(Cut::TimedOut) => Ending::TimedOut(limit.unwrap_or_default()),
             Err(Cut::Stopped) => return Ok(None),
         };
-        let answer = worker.reply.take().map(|reply| reply.answer);
+        let reply = worker.reply.take();
+        let answer = reply.as_ref().map(|reply| reply.answer);
         let outcome = match (&ending, answer) {
             (Ending::TimedOut(_), _) => Outcome::TimedOut,
             (Ending::Signal(_), _) | (_, Some(Answer::Unfinished)) => Outcome::Crashed,
@@ -63,6 +64,7 @@ impl Services {
         Ok(Some(Attempt {
             program: program.into(),
             is_check: true,
+            cause: reply.map(|reply| reply.cause).unwrap_or_default(),
             stdout,
             stderr,
             ..Attempt::new(outcome, ending)

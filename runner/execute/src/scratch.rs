@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
-use harness_plan::{Dialect, Job, Step};
+use harness_plan::Job;
 
 use crate::snapshot::Snapshot;
 
@@ -61,7 +61,6 @@ fn make_empty(folder: &Path) -> io::Result<()> {
 pub(crate) struct Scratch {
     path: PathBuf,
     exists: bool,
-    /// No command names the folder, so any empty one will do.
     may_borrow: bool,
     borrowed: Option<(PathBuf, Arc<Spares>)>,
     /// What the shared lines made, once a device's lines have begun.
@@ -71,19 +70,10 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub fn new(job: &Job) -> Self {
-        let digest = job.scratch.digest();
-        let is_plain = job.config.staged.is_none() && matches!(job.config.dialect, Dialect::Native);
-        let is_unnamed = |step: &Step| {
-            !step.is_branch
-                && !step
-                    .commands()
-                    .iter()
-                    .any(|command| command.text.contains(&digest))
-        };
         Self {
             path: job.scratch.path(),
             exists: false,
-            may_borrow: is_plain && job.steps.iter().all(is_unnamed),
+            may_borrow: job.takes_any_folder,
             borrowed: None,
             shared: Snapshot::default(),
             asides: HashSet::new(),

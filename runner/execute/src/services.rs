@@ -77,7 +77,7 @@ impl Services {
     }
 
     /// Whether the tests run under a debugger that a person is using.
-    pub(crate) fn is_interactive(&self) -> bool {
+    pub fn is_interactive(&self) -> bool {
         self.wrapper.as_ref().is_some_and(|it| it.is_interactive)
     }
 

@@ -1,6 +1,6 @@
 //! Finding the line of a failure that tells most about its cause.
 //!
-//! Output with a known shape (a runtime's error block, an exception, an assertion, a compiler's or
+//! A check replies with its cause. Output with a known shape (a runtime's error block, an exception, an assertion, a compiler's or
 //! FileCheck's diagnostic) is recognised by that shape, and the first such report wins, because
 //! later ones tend to follow from it. Other output is searched for words of failure.
 
@@ -67,6 +67,9 @@ impl Cause {
         };
         let last_words = || shapes::last_words(&stderr, &stdout).filter(|_| knows_all_shapes);
         let found = match attempt.outcome {
+            _ if knows_all_shapes && !attempt.cause.is_empty() => {
+                return Self::plain(&attempt.cause);
+            }
             Outcome::Passed => return Self::plain(&attempt.remark),
             Outcome::TimedOut => return Self::plain(&ending),
             Outcome::CouldNotRun | Outcome::NotRun => {

@@ -18,8 +18,10 @@ pub struct Attempt {
     pub ending: Ending,
     /// The deciding command's program, without its folder; `harness check NAME` for a check.
     pub program: String,
-    /// That program is one of our checks, which give their cause on their first line of errors.
+    /// That program is one of our checks.
     pub is_check: bool,
+    /// Why it did not pass, if it replied with a cause.
+    pub cause: String,
     /// The deciding command's output; of a long one, the head and the tail.
     pub stdout: String,
     pub stderr: String,
@@ -43,6 +45,7 @@ impl Attempt {
             ending: ending.into(),
             program: String::new(),
             is_check: false,
+            cause: String::new(),
             stdout: String::new(),
             stderr: String::new(),
             is_redirected: false,

@@ -58,6 +58,8 @@ pub struct Reply {
     pub status: u8,
     /// What is worth saying about a pass.
     pub remark: String,
+    /// Why a check did not pass, in one line.
+    pub cause: String,
     pub metrics: Metrics,
     /// Further results, in a form that the check defines.
     pub details: serde_json::Value,

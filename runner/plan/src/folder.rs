@@ -1,6 +1,7 @@
 //! The folder of a job, which has the same name in every run.
 
 use std::ffi::OsString;
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -44,13 +45,9 @@ impl Folder {
 
     pub fn path(&self) -> PathBuf {
         let mut path = OsString::with_capacity(self.stem.as_os_str().len() + 16);
-        path.extend([self.stem.as_os_str(), self.digest().as_ref()]);
+        path.push(&*self.stem);
+        let _cannot_fail = write!(path, "{:016x}", self.digest);
         path.into()
-    }
-
-    /// The end of its name. A command that does not hold this does not name the folder.
-    pub fn digest(&self) -> String {
-        format!("{:016x}", self.digest)
     }
 }
 

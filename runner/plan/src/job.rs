@@ -20,6 +20,8 @@ pub struct Job {
     pub steps: Vec<Step>,
     /// The folder of `%t`, and the working directory.
     pub scratch: Folder,
+    /// Nothing depends on the name of that folder, so any empty one will do.
+    pub takes_any_folder: bool,
 }
 
 /// One result that a job gives.

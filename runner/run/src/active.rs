@@ -210,7 +210,7 @@ impl ActiveRun {
             limits,
             health: Health::new(&devices),
             recorder: Mutex::new(recorder),
-            second_opinions: Mutex::default(),
+            repeats: Default::default(),
         };
         let threads = limits
             .jobs

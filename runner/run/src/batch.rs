@@ -5,15 +5,15 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
-use std::time::Instant;
 
-use harness_execute::{CaseObserver, Ran, run_cases};
-use harness_model::{Attempt, Outcome, Verdict};
+use harness_execute::Ran;
+use harness_model::{Attempt, Outcome};
 use harness_plan::{Case, Job, Step};
 use harness_process::stop;
 use harness_program::most_at_once;
 
-use crate::engine::{Engine, Task, lock};
+use crate::cases::Cases;
+use crate::engine::{Engine, Task};
 use crate::progress::{Isolation, Progress};
 
 /// A program is not divided into batches of fewer cases, unless devices would stand idle.
@@ -22,8 +22,6 @@ const SMALLEST: usize = 16;
 const LARGEST_WITH_LOCKS: usize = 64;
 /// After this many cases in a row with which a program died before it began any, the rest is given up.
 const FALSE_STARTS: usize = 3;
-/// A failure is not tried alone once this many with its signature have failed alone too.
-const CONFIRMATIONS: usize = 3;
 
 pub(crate) struct Batch {
     /// Never empty. All have their next step on the same devices.
@@ -109,23 +107,6 @@ fn batch_count(cases: usize, equal_devices: usize, at_once: usize) -> usize {
     (count - count % equal_devices).min(cases)
 }
 
-/// A case while its process runs.
-struct Running {
-    progress: Progress,
-    /// Its target's position in the job.
-    position: usize,
-    began: Option<Instant>,
-    /// When the next case began. It may be reported much later, once it has been tried alone.
-    ended: Option<Instant>,
-}
-
-struct Observer<'a, 'e, 'o> {
-    engine: &'a Engine<'e, 'o>,
-    cases: Vec<Running>,
-    last_begun: Option<usize>,
-    ended: usize,
-}
-
 impl Engine<'_, '_> {
     /// Runs one process of a batch whose leases are held, and queues what is left.
     pub(crate) fn run_batch(&self, rank: usize, mut batch: Batch) {
@@ -160,38 +141,29 @@ impl Engine<'_, '_> {
             .filter_map(case)
             .collect();
         let cases = &window[..most_at_once(&window)];
-        let mut observer = Observer::new(self, batch.cases.drain(..cases.len()));
-        let jobs: Vec<_> = observer
-            .cases
-            .iter()
-            .map(|case| case.progress.job.clone())
-            .collect();
-        let selected: Vec<_> = jobs.iter().map(|job| &*job.config).zip(cases).collect();
-        let stray = run_cases(self.services, &selected, &mut observer);
+        let jobs = batch.cases.iter().take(cases.len());
+        let jobs = Vec::from_iter(jobs.map(|progress| progress.job.clone()));
+        let selected = Vec::from_iter(jobs.iter().map(|job| &*job.config).zip(cases));
+        let mut running = Cases::new(self, batch.cases.drain(..cases.len()));
+        let stray = running.run(&selected);
         self.services.locator().end_idle_probes();
 
-        match stray.filter(|_| observer.ended == 0) {
+        match stray.filter(|_| running.ended == 0) {
             None => (batch.window, batch.false_starts) = (batch.window.saturating_mul(2), 0),
             Some(_) if cases.len() > 1 => batch.window = cases.len() / 2,
             Some(ran) => {
                 batch.false_starts += 1;
                 if batch.false_starts == FALSE_STARTS {
-                    let mut rest = Observer::new(self, batch.cases.drain(..));
-                    (0..rest.cases.len()).for_each(|case| rest.ended(case, given_up(&ran)));
+                    let count = batch.cases.len();
+                    let mut rest = Cases::new(self, batch.cases.drain(..));
+                    (0..count).for_each(|case| rest.end(case, given_up(&ran)));
                 }
-                observer.ended(0, ran);
+                running.end(0, ran);
             }
         }
-        let undone = observer.cases.iter().filter(|case| case.began.is_some());
-        lock(&self.recorder)
-            .journal
-            .wait(undone.map(Running::number));
-        observer.caught_up();
-        observer
-            .cases
-            .into_iter()
-            .rev()
-            .for_each(|case| batch.cases.push_front(case.progress));
+        for progress in running.finish().rev() {
+            batch.cases.push_front(progress);
+        }
     }
 }
 
@@ -204,85 +176,6 @@ fn given_up(last: &Ran) -> Ran {
         attempt: Attempt::new(Outcome::CouldNotRun, reason),
         again: None,
         ..last.clone()
-    }
-}
-
-impl Running {
-    fn number(&self) -> usize {
-        self.progress.job.targets[self.position].number
-    }
-}
-
-impl<'a, 'e, 'o> Observer<'a, 'e, 'o> {
-    fn new(engine: &'a Engine<'e, 'o>, cases: impl Iterator<Item = Progress>) -> Self {
-        let running = |progress: Progress| {
-            let position = progress.next_step().map_or(0, |step| step.targets[0]);
-            Running {
-                progress,
-                position,
-                began: None,
-                ended: None,
-            }
-        };
-        Self {
-            engine,
-            cases: cases.map(running).collect(),
-            last_begun: None,
-            ended: 0,
-        }
-    }
-
-    fn judge(&self, case: usize, attempt: &Attempt) -> (Verdict, String) {
-        let Running {
-            progress, position, ..
-        } = &self.cases[case];
-        let judgement = crate::engine::judge_alone(&progress.job.targets[*position], attempt);
-        (judgement.verdict, judgement.signature)
-    }
-}
-
-impl CaseObserver for Observer<'_, '_, '_> {
-    fn began(&mut self, case: usize) {
-        let now = Some(Instant::now());
-        if let Some(previous) = self.last_begun.replace(case) {
-            self.cases[previous].ended = now;
-        }
-        self.cases[case].began = now;
-        lock(&self.engine.recorder).start([self.cases[case].number()]);
-    }
-
-    fn doubts(&mut self, case: usize, attempt: &Attempt) -> bool {
-        let (verdict, signature) = self.judge(case, attempt);
-        let confirmed = lock(&self.engine.second_opinions).get(&signature).copied();
-        verdict.is_unexpected() && confirmed.unwrap_or(0) < CONFIRMATIONS
-    }
-
-    fn confirm(&mut self, case: usize, attempt: &Attempt) {
-        *lock(&self.engine.second_opinions)
-            .entry(self.judge(case, attempt).1)
-            .or_default() += 1;
-    }
-
-    fn ended(&mut self, case: usize, ran: Ran) {
-        let Running {
-            progress,
-            position,
-            began,
-            ended,
-        } = &mut self.cases[case];
-        let span = began.take().unwrap_or_else(Instant::now)..ended.unwrap_or_else(Instant::now);
-        progress.execution.abandon(*position);
-        self.engine.conclude(
-            progress,
-            vec![*position],
-            vec![(*position, ran)],
-            Some(span),
-        );
-        self.ended += 1;
-    }
-
-    fn caught_up(&mut self) {
-        lock(&self.engine.recorder).flush();
     }
 }
 

@@ -8,24 +8,21 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use harness_execute::{Need, Ran, Scheduler, Services, launches_kernels};
-use harness_judge::{Evidence, judge};
 use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict};
-use harness_plan::{Job, PlannedJob, Step, Target};
+use harness_plan::{Job, PlannedJob, Step, Work};
 use harness_process::{deadline_in, stop, wait_readable};
 
 use crate::active::Limits;
-use crate::again::{is_pastable, run_command};
 use crate::batch::{Batch, Gathering};
 use crate::health::Health;
 use crate::progress::{Conclusion, Isolation, Progress};
 use crate::recorder::{Recorder, SIGNAL_DELAY};
+use crate::repeats::Repeats;
 use crate::resources::Resources;
 
 /// Health checks have rank 0. What must run alone comes next, and then the plan.
 pub(crate) const ISOLATED_RANK: usize = 1;
 const FIRST_RANK: usize = 2;
-/// How many failures with one signature are tried again in a fresh process.
-const SECOND_OPINIONS: usize = 3;
 /// A pass that took less than this goes to disk with the next start, or when its thread finds no
 /// work. A write of its own would be a good part of its time.
 const TRIFLE: Duration = Duration::from_millis(1);
@@ -60,16 +57,11 @@ pub(crate) struct Engine<'a, 'o> {
     pub limits: &'a Limits,
     pub health: Health,
     pub recorder: Mutex<Recorder<'o>>,
-    pub second_opinions: Mutex<HashMap<String, usize>>,
+    pub repeats: Repeats,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The verdict that this attempt would have if it were the only one.
-pub(crate) fn judge_alone(target: &Target, attempt: &Attempt) -> Judgement {
-    judge(&Evidence::retried(vec![attempt.clone()]), &target.expected)
 }
 
 /// Slurm and systemd signal every process of a job, in any order. A test that was ended that way
@@ -228,11 +220,10 @@ impl Engine<'_, '_> {
 
     /// Runs the step for which the leases are held, and queues the next.
     fn step(&self, rank: usize, mut progress: Progress) {
-        let job = progress.job.clone();
         let leased = progress.execution.next_step();
         self.skip_lost_devices(&mut progress);
         if let Some(index) = leased.filter(|&index| progress.execution.next_step() == Some(index)) {
-            self.run_step(&mut progress, &job.steps[index]);
+            self.run_step(&mut progress, index);
         }
         if !stop::is_requested() && progress.advance() {
             self.queue(rank, Task::Continue(Box::new(progress)));
@@ -263,8 +254,9 @@ impl Engine<'_, '_> {
         }
     }
 
-    fn run_step(&self, progress: &mut Progress, step: &Step) {
+    fn run_step(&self, progress: &mut Progress, index: usize) {
         let job = progress.job.clone();
+        let step = &job.steps[index];
         let running: Vec<_> = step
             .targets
             .iter()
@@ -281,10 +273,10 @@ impl Engine<'_, '_> {
             others.for_each(|selected| self.services.vacate(selected.card));
         }
         let started = Instant::now();
-        let mut doubt = |target: usize, attempt: &Attempt| {
-            self.deserves_second_opinion(&job.targets[target], attempt)
+        let finished = match &step.work {
+            Work::Delegate(work) => progress.execution.delegate(index, work, self.services),
+            _ => self.run_script(progress, index),
         };
-        let finished = progress.execution.run_step(self.services, &mut doubt);
         self.end_idle_probes(step);
         let have_passed = self.conclude(
             progress,
@@ -295,6 +287,23 @@ impl Engine<'_, '_> {
         if !have_passed || started.elapsed() >= TRIFLE {
             lock(&self.recorder).flush();
         }
+    }
+
+    /// Returns the targets that the step finished; none if the run is stopping.
+    fn run_script(&self, progress: &mut Progress, index: usize) -> Vec<(usize, Ran)> {
+        let Progress { job, execution, .. } = progress;
+        let Some(mut step) = execution.run_lines(index, self.services) else {
+            return Vec::new();
+        };
+        if let Some((target, attempt)) = step.failure_in_worker()
+            // That signal comes from outside, so it says nothing about the worker's earlier checks.
+            && !attempt.ending.is_killed()
+            && let Some(signature) = self.repeats.wanted(&job.targets[target], attempt)
+            && self.repeats.count(signature)
+        {
+            execution.repeat_in_fresh_process(&mut step, self.services);
+        }
+        execution.close(step)
     }
 
     /// Judges and records the targets that have `finished`, of those that were `running`. `on_device`
@@ -315,40 +324,12 @@ impl Engine<'_, '_> {
                 lock(&self.recorder).doubt_if_signal_follows(target.number);
             }
             let mut conclusion = progress
-                .conclude(position, ran, self.limits)
+                .conclude(position, ran, self.limits, self.services.wrapper.is_some())
                 .unwrap_or_else(|error| {
                     let message = format!("cannot keep the build's files: {error}");
                     lock(&self.recorder).stop(Problem::new(ProblemKind::Runner, "build", message));
                     None
                 });
-            if let Some(Conclusion {
-                judgement,
-                again,
-                is_check,
-                ..
-            }) = &mut conclusion
-            {
-                if judgement.verdict.is_unexpected() {
-                    let options = &self.limits.repeat_options;
-                    // The failing command alone would lack the wrapper.
-                    let alone = again
-                        .take()
-                        .filter(|it| self.services.wrapper.is_none() && is_pastable(it));
-                    let detail = judgement.detail_mut();
-                    detail.is_check = *is_check && alone.is_some();
-                    detail.again = alone.unwrap_or_else(|| run_command(&job, target, options));
-                }
-                if target.is_spread && judgement.verdict.is_unexpected() {
-                    judgement
-                        .detail_mut()
-                        .notes
-                        .push(format!("it ran on {}", target.slot.ids()));
-                }
-                if target.is_spread {
-                    judgement.detail_mut().ran_on =
-                        target.slot.device().map(|device| device.id.clone());
-                }
-            }
             if let Some(span) = on_device.clone().filter(|_| outcome.is_failure()) {
                 let judgement = conclusion
                     .as_mut()
@@ -361,7 +342,7 @@ impl Engine<'_, '_> {
             .iter()
             .all(|(_, last)| last.judgement.verdict == Verdict::Pass);
         let mut recorder = lock(&self.recorder);
-        for (position, Conclusion { judgement, log, .. }) in concluded {
+        for (position, Conclusion { judgement, log }) in concluded {
             recorder.enter(job.targets[position].number, judgement, &log);
             running.retain(|&target| target != position);
         }
@@ -374,18 +355,6 @@ impl Engine<'_, '_> {
     fn end_idle_probes(&self, step: &Step) {
         if !step.devices.is_empty() {
             self.services.locator().end_idle_probes();
-        }
-    }
-
-    fn deserves_second_opinion(&self, target: &Target, attempt: &Attempt) -> bool {
-        let judgement = judge_alone(target, attempt);
-        // That signal comes from outside, so it says nothing about the worker's earlier checks.
-        let was_killed = attempt.ending.is_killed();
-        judgement.verdict.is_unexpected() && !was_killed && {
-            let mut given = lock(&self.second_opinions);
-            let count = given.entry(judgement.signature).or_default();
-            *count += 1;
-            *count <= SECOND_OPINIONS
         }
     }
 }

@@ -5,6 +5,7 @@
 mod active;
 mod again;
 mod batch;
+mod cases;
 mod changes;
 mod engine;
 pub mod failed;
@@ -16,6 +17,7 @@ mod observer;
 mod perform;
 mod progress;
 mod recorder;
+mod repeats;
 mod resources;
 pub mod slurm;
 pub mod spec;

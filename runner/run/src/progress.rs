@@ -9,6 +9,7 @@ use harness_model::{Judgement, Outcome};
 use harness_plan::{Job, Stage, Step};
 
 use crate::active::Limits;
+use crate::again::{is_pastable, run_command};
 
 /// The most log text that the attempts of one result keep between them.
 const LOG_LIMIT: usize = 1 << 20;
@@ -39,10 +40,6 @@ struct Tally {
 pub(crate) struct Conclusion {
     pub judgement: Judgement,
     pub log: String,
-    /// The failing command, if it can be pasted.
-    pub again: Option<String>,
-    /// That command is a check or a launch.
-    pub is_check: bool,
 }
 
 pub(crate) struct Progress {
@@ -78,12 +75,13 @@ impl Progress {
             .map(|index| &self.job.steps[index])
     }
 
-    /// Takes an attempt. `None` if the target is to run again.
+    /// Takes an attempt. `None` if the target is to run again. `is_wrapped` is true under `--wrap`.
     pub fn conclude(
         &mut self,
         position: usize,
         ran: Ran,
         limits: &Limits,
+        is_wrapped: bool,
     ) -> io::Result<Option<Conclusion>> {
         let (config, target) = (&self.job.config, &self.job.targets[position]);
         let (tally, outcome) = (&mut self.tallies[position], ran.attempt.outcome);
@@ -129,15 +127,24 @@ impl Progress {
                 .notes
                 .push("it ran alone, since the run died twice while it ran".into()),
         }
-        let judgement = judge(&evidence, &target.expected);
+        let mut judgement = judge(&evidence, &target.expected);
         self.execution.keep_build(&judgement)?;
-        self.has_evidence |= judgement.verdict.is_unexpected();
-        Ok(Some(Conclusion {
-            judgement,
-            log,
-            again,
-            is_check: evidence.rounds.iter().flatten().any(|it| it.is_check),
-        }))
+        if judgement.verdict.is_unexpected() {
+            self.has_evidence = true;
+            // The failing command alone would lack the wrapper.
+            let alone = again.filter(|it| !is_wrapped && is_pastable(it));
+            let whole = || run_command(&self.job, target, &limits.repeat_options);
+            let detail = judgement.detail_mut();
+            let mut attempts = evidence.rounds.iter().flatten();
+            detail.is_check = alone.is_some() && attempts.any(|it| it.is_check);
+            detail.again = alone.unwrap_or_else(whole);
+            let place = || format!("it ran on {}", target.slot.ids());
+            detail.notes.extend(target.is_spread.then(place));
+        }
+        if target.is_spread {
+            judgement.detail_mut().ran_on = target.slot.device().map(|device| device.id.clone());
+        }
+        Ok(Some(Conclusion { judgement, log }))
     }
 
     /// Starts another pass if one is due, and returns whether there is a next step. At the end, the

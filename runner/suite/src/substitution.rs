@@ -56,6 +56,8 @@ pub struct Expanded {
     pub text: String,
     /// It holds `%{run}` or the like, if only in a branch that was not taken.
     pub names_device: bool,
+    /// It holds `%t` or `%T`, if only in such a branch.
+    pub names_scratch: bool,
     /// An `%if` in it depends on the device.
     pub asks_about_device: bool,
     /// An `%if` in it could not be decided, so `text` must not be run.
@@ -237,7 +239,7 @@ impl<'a> Expander<'a> {
         Ok(())
     }
 
-    fn built_in<'t>(&self, text: &'t str) -> Option<(Cow<'static, str>, &'t str)> {
+    fn built_in<'t>(&mut self, text: &'t str) -> Option<(Cow<'static, str>, &'t str)> {
         let file_name = || text::embed(self.context.path.file_name().unwrap_or_default());
         if let Some(name) = OTHER_NAMES.iter().find(|name| text.starts_with(**name)) {
             let value = match *name {
@@ -265,6 +267,7 @@ impl<'a> Expander<'a> {
             ));
         }
         let (name, rest) = PathName::strip(text)?;
+        self.out.names_scratch |= matches!(name.letter, 't' | 'T');
         let path = match name.letter {
             's' => self.context.path.to_owned(),
             'S' | 'p' => self.context.path.parent()?.to_owned(),

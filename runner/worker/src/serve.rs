@@ -50,6 +50,7 @@ impl LazySession {
             });
         Reply {
             remark: observed.remark,
+            cause: observed.cause,
             metrics: metrics.collect(),
             details: observed.details,
             ..Reply::of_check(status.code())

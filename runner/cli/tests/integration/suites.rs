@@ -155,6 +155,33 @@ fn a_query_that_the_driver_lacks_is_no_pass() {
 }
 
 #[test]
+fn what_a_driver_prints_is_not_the_cause_of_a_failed_check() {
+    let Some(pocl) = opencl_driver("pocl-3.1") else {
+        return;
+    };
+    let project = Project::new();
+    let copy = "%{check} copy2d --src host --dst device --width 30 --height 21";
+    project
+        .write("s/harness.toml", "")
+        .write("s/in-a-worker.test", format!("RUN: {copy}"))
+        .write("s/in-a-process.test", format!("RUN: env A=1 {copy}"));
+    let line = "run s --device opencl:0 --plant copy2d-last-row --json run.json";
+    let mut command = project.command(line.split(' '));
+    Ran::of(
+        command
+            .env("OCL_ICD_VENDORS", pocl)
+            .env("POCL_DEBUG", "all"),
+    )
+    .exits(1);
+    let results = project.results("run.json");
+    assert_eq!(results.len(), 2);
+    for result in results {
+        assert!(project.read(text(&result, "log")).contains("POCL: in fn"));
+        assert!(text(&result, "reason").starts_with("row 20,"), "{result}");
+    }
+}
+
+#[test]
 #[ignore = "heavy: run by ci/full"]
 fn pocl_3_1() {
     expect_of("pocl-3.1", &[SUB_BUFFERS, GRAPHS, IMAGES, REFUSALS]);

@@ -62,6 +62,8 @@ pub(crate) struct Ended {
     pub program: String,
     /// That program is `harness check` or `harness launch`.
     pub is_check: bool,
+    /// From that check's reply, unless the line sends its errors elsewhere.
+    pub cause: String,
     pub stdout: String,
     pub stderr: String,
     /// What that command wrote to the files of its redirections, unless it succeeded.
@@ -87,6 +89,7 @@ impl Ended {
             explanation: None,
             program: String::new(),
             is_check: false,
+            cause: String::new(),
             stdout: String::new(),
             redirected: Vec::new(),
             backtraces: String::new(),
@@ -171,6 +174,8 @@ pub(super) fn decide(
     if let Some(command) = deciding {
         ended.program.clone_from(&command.program);
         ended.is_check = command.role == Role::Check;
+        let reply = reply_of(command, replies).filter(|_| ended.is_check && command.shows_errors);
+        ended.cause = reply.map(|reply| reply.cause.clone()).unwrap_or_default();
         if command.status != Some(Status::SUCCESS) {
             ended.redirected = command.files.read();
         }
@@ -216,11 +221,19 @@ pub(super) fn overrule(
         return;
     };
     ended.program.clone_from(&command.program);
+    ended.cause.clear();
     (ended.is_check, ended.redirected) = (false, command.files.read());
     ended.result = Err(match outcome {
         Outcome::NotRun => Halt::Skipped(ending),
         _ => Halt::Failed(ending),
     });
+}
+
+/// A script that handled the status of one of our programs has ended with another, and has no reply.
+fn reply_of<'a>(command: &'a Started, replies: &'a [Reply]) -> Option<&'a Reply> {
+    let is_own = |reply: &&Reply| command.status == Some(Status::Exit(reply.status.into()));
+    let of_worker = command.worker().and_then(|worker| worker.reply.as_ref());
+    of_worker.or_else(|| replies.iter().rfind(is_own))
 }
 
 /// Ends that say that the command could not do its job, and not that it found something wrong.
@@ -247,9 +260,7 @@ fn halt(command: &Started, status: Status, replies: &[Reply], stderr: &str) -> O
         (_, Status::Signal(_)) => return None,
         (_, Status::Exit(code)) => code as u8,
     };
-    // A script that handled the status of one of our programs has ended with another.
-    let replied = replies.iter().rfind(|reply| reply.status == code);
-    let answer = match (replied, command.role) {
+    let answer = match (reply_of(command, replies), command.role) {
         (Some(reply), _) => reply.answer,
         (None, Role::Check) => Reply::of_check(code).answer,
         // This is how sh, env and the dynamic loader say that a program or a library is missing.

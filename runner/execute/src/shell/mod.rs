@@ -21,7 +21,7 @@ mod transcript;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ending::{Ended, Halt};
 use harness_model::{Build, CacheUse, Metrics, REPLIES};
@@ -30,6 +30,7 @@ use harness_process::{Capture, Clipped, Family, Status};
 pub use syntax::{Join, Line, Redirect, Simple, Word, parse};
 pub use transcript::{script_of, script_opening};
 
+use crate::repeat::WorkerFailure;
 use crate::scratch::Scratch;
 use crate::{Services, metrics};
 
@@ -85,8 +86,8 @@ pub(crate) struct Shell<'a> {
     pub isolate: bool,
     pub log: Clipped,
     pub notes: Vec<String>,
-    /// What went to looking into a failure, and is not the test's own time.
-    pub time_aside: Duration,
+    /// Set if the line that failed had a resident worker.
+    pub worker_failure: Option<WorkerFailure>,
     /// What a check that passed said about how, such as that it composed the operation.
     remark: String,
     metrics: Metrics,
@@ -124,7 +125,7 @@ impl<'a> Shell<'a> {
             isolate: services.isolate,
             log: Clipped::new(4 * OUTPUT_LIMIT),
             notes: Vec::new(),
-            time_aside: Duration::ZERO,
+            worker_failure: None,
             remark: String::new(),
             metrics: Metrics::new(),
             report_files: None,

@@ -34,6 +34,8 @@ pub(super) struct Started {
     pub is_wrapped: bool,
     /// The files that its output goes to.
     pub files: super::streams::OutputFiles,
+    /// Its errors go to the test's log, and not to a file or a pipe.
+    pub shows_errors: bool,
     /// `None` while it runs.
     pub status: Option<Status>,
     /// Sees its pipe and its files, if the suite has patterns for output.
@@ -75,6 +77,7 @@ impl Started {
             negations: Vec::new(),
             is_wrapped: false,
             files: super::streams::OutputFiles::of(streams),
+            shows_errors: matches!(streams[2], Stream::Captured(_)),
             watch: None,
             unread: None,
         }

@@ -2,33 +2,25 @@
 
 use std::time::Duration;
 
-use harness_model::{Attempt, Ending, Outcome, Place, text};
+use harness_model::{Attempt, Ending, Outcome, Place};
 use harness_plan::{Command, Dialect, Stage};
-use harness_process::{Cut, Status, clock, stop};
+use harness_process::{Cut, Status, stop};
 
 use super::ending::ending_of;
 use super::{Ended, Halt, Line, Shell, Word, parse};
-use crate::history::History;
+use crate::repeat::WorkerFailure;
 use crate::trouble::stop_if_disk_is_full;
 use crate::{Ran, metrics};
 
-/// Says whether a failure in a resident worker is to be tried once more in a fresh process.
-type Doubt<'a> = &'a mut dyn FnMut(&Attempt) -> bool;
-
 impl Shell<'_> {
     /// `None` if the run is stopping. `limit` is the time limit as the user gave it.
-    pub fn run_script(
-        &mut self,
-        commands: &[Command],
-        limit: Duration,
-        doubt: Doubt,
-    ) -> Option<Ran> {
+    pub fn run_script(&mut self, commands: &[Command], limit: Duration) -> Option<Ran> {
         let mut ran = match &self.config.dialect {
             Dialect::Lit(test) => {
                 let (line, ended) = self.run_lit(test, commands);
                 Ran::of(self.attempt(ended, line, limit)?, None)
             }
-            Dialect::Native => self.run_own(commands, limit, doubt)?,
+            Dialect::Native => self.run_own(commands, limit)?,
         };
         ran.log = self.log.take();
         if (self.has_seen_failure || ran.attempt.outcome != Outcome::Passed)
@@ -47,7 +39,7 @@ impl Shell<'_> {
         Some(ran)
     }
 
-    fn run_own(&mut self, commands: &[Command], limit: Duration, doubt: Doubt) -> Option<Ran> {
+    fn run_own(&mut self, commands: &[Command], limit: Duration) -> Option<Ran> {
         // A line that cannot be read must show even if an earlier one is expected to fail.
         let mut lines = Vec::with_capacity(commands.len());
         for command in commands {
@@ -70,51 +62,18 @@ impl Shell<'_> {
             if ended.result == Ok(Status::SUCCESS) {
                 continue;
             }
-            let history = ended.worker_history.take();
-            let status = ended.result.as_ref().ok().copied();
-            let mut again = (ended.is_check && is_bare(line)).then(|| command.text.clone());
+            let in_worker = (ended.worker_history.take()).zip(ended.result.as_ref().ok().copied());
+            self.worker_failure = in_worker.map(|(history, status)| WorkerFailure {
+                command: command.clone(),
+                history,
+                status,
+            });
+            let again = (ended.is_check && is_bare(line)).then(|| command.text.clone());
             let attempt = self.attempt(ended, command.line, limit)?;
-            if let Some((history, status)) = history.zip(status)
-                && matches!(attempt.outcome, Outcome::Failed | Outcome::Crashed)
-                && doubt(&attempt)
-            {
-                let (started, metrics) = (clock::now(), self.metrics.clone());
-                if self.passes_in_fresh_process(command, line) {
-                    self.find_order(&history, status, again.as_mut());
-                }
-                (self.time_aside, self.metrics) = (clock::now() - started, metrics);
-            }
             return Some(Ran::of(attempt, again));
         }
         let passed = self.attempt(Ended::new(Ok(Status::SUCCESS)), 0, limit)?;
         Some(Ran::of(passed, None))
-    }
-
-    /// This changes no outcome.
-    fn passes_in_fresh_process(&mut self, command: &Command, line: &Line) -> bool {
-        self.isolate = true;
-        self.log.push(b"# once more, in a fresh process:\n");
-        let result = self.run(command, line).result;
-        if matches!(result, Ok(status) if status != Status::SUCCESS) {
-            self.notes.push("it fails in a fresh process too".into());
-        }
-        result == Ok(Status::SUCCESS)
-    }
-
-    /// Notes what the worker had served, and adds to `again` the fewest of those checks that it needs.
-    fn find_order(&mut self, history: &History, status: Status, again: Option<&mut String>) {
-        let found = again.zip(self.devices.first()).and_then(|(again, device)| {
-            let place = (self.services, device, &self.config.environment);
-            let order = history.shortest_order(status, place, self.deadline)?;
-            *again += &format!(" {}", order.join(" "));
-            let checks = text::count(order.len(), "earlier check");
-            Some(format!(
-                "it fails after {checks}, which `again:` runs first"
-            ))
-        });
-        let cause = found.unwrap_or_else(|| history.describe());
-        self.notes
-            .push(format!("it passes in a fresh process; {cause}"));
     }
 
     fn attempt(&mut self, ended: Ended, line: usize, limit: Duration) -> Option<Attempt> {
@@ -147,6 +106,7 @@ impl Shell<'_> {
         Some(Attempt {
             program: ended.program,
             is_check: ended.is_check,
+            cause: ended.cause,
             stdout,
             stderr,
             is_redirected,

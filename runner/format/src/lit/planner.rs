@@ -446,6 +446,7 @@ impl<'a> Planner<'a> {
                 targets,
                 steps,
                 scratch,
+                takes_any_folder: false,
             });
         }
     }

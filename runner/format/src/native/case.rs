@@ -249,14 +249,9 @@ impl TestPlanner {
             },
             plan,
         ) {
-            let step = Step {
-                work: script(lines),
-                targets: vec![0],
-                devices,
-                variables: None,
-                is_branch: false,
-            };
-            plan.add_job(self.job(vec![target], vec![step], scratch));
+            let is_named = names_scratch(&lines);
+            let step = Step::new(script(lines), vec![0], devices);
+            plan.add_job(self.job(vec![target], vec![step], scratch, is_named));
         }
     }
 
@@ -274,7 +269,7 @@ impl TestPlanner {
             Vec::with_capacity(equal.len()),
             None,
         );
-        let digest = common_scratch.digest();
+        let mut is_named = false;
         for candidate in equal {
             let placement = candidate.placement;
             let Some((target, mut lines)) = self.enter(case, candidate, plan) else {
@@ -283,7 +278,8 @@ impl TestPlanner {
             let scratch = scratch.get_or_insert_with(|| {
                 common_scratch.of(&self.test, case.as_deref(), &target.slot.ids())
             });
-            if lines.iter().any(|line| line.text.contains(&digest)) {
+            if names_scratch(&lines) {
+                is_named = true;
                 lines = self
                     .expand(case, placement, scratch)
                     .expect("it expanded with another folder");
@@ -296,7 +292,7 @@ impl TestPlanner {
             targets.push(target);
         }
         if let Some(scratch) = scratch {
-            plan.add_job(self.job(targets, steps, scratch));
+            plan.add_job(self.job(targets, steps, scratch, is_named));
         }
     }
 
@@ -327,17 +323,9 @@ impl TestPlanner {
         }
         if !targets.is_empty() {
             let all = (0..targets.len()).collect();
-            steps.insert(
-                0,
-                Step {
-                    work: script(common),
-                    targets: all,
-                    devices: SelectedDevices::default(),
-                    variables: None,
-                    is_branch: false,
-                },
-            );
-            plan.add_job(self.job(targets, steps, scratch));
+            steps.insert(0, Step::new(script(common), all, Arc::default()));
+            // Each device's files are moved to a folder that is named after this one.
+            plan.add_job(self.job(targets, steps, scratch, true));
         }
     }
 
@@ -361,14 +349,20 @@ impl TestPlanner {
         }
     }
 
-    fn job(&self, targets: Vec<Target>, steps: Vec<Step>, scratch: Folder) -> Job {
+    /// `is_named` says that something depends on the name of `scratch`.
+    fn job(&self, targets: Vec<Target>, steps: Vec<Step>, scratch: Folder, is_named: bool) -> Job {
         Job {
             config: self.config.clone(),
             targets,
             steps,
             scratch,
+            takes_any_folder: !is_named && self.suite.options.stage.is_none(),
         }
     }
+}
+
+fn names_scratch(lines: &[Expanded]) -> bool {
+    lines.iter().any(|line| line.names_scratch)
 }
 
 fn script(lines: Vec<Expanded>) -> Work {

@@ -215,6 +215,7 @@ impl ProgramPlanner<'_> {
                 targets,
                 steps,
                 scratch,
+                takes_any_folder: true,
             });
         }
     }

@@ -203,6 +203,7 @@ impl SyclSuites<'_> {
             plan.add_job(Job {
                 config: planner.job_config(subject, most_retries),
                 scratch: Folder::new(&planner.options.scratch, &test),
+                takes_any_folder: false,
                 targets,
                 steps,
             });
