@@ -10,6 +10,9 @@ use harness_model::AFTER;
 use crate::option;
 use crate::reproducer::Reproducer;
 
+/// The most bytes of a cause that a reply holds.
+const CAUSE_LIMIT: usize = 1000;
+
 /// A driver with its contexts, queues, kernels and memory, each made on first use and then kept.
 pub struct Session {
     launcher: Launcher,
@@ -145,8 +148,8 @@ impl Session {
             Err(Failure::NotClaimed(text)) => (Status::NotClaimed, err, text),
         };
         if status != Status::Right {
-            self.fixture.observed.cause =
-                text.trim_start().lines().next().unwrap_or_default().into();
+            let line = text.trim_start().lines().next().unwrap_or_default();
+            self.fixture.observed.cause = line[..line.floor_char_boundary(CAUSE_LIMIT)].into();
         }
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');

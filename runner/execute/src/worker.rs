@@ -145,12 +145,9 @@ impl Worker {
         {
             reply = client.reply();
         }
-        if let Some((status, details)) = reply {
-            self.reply = match &details[..] {
-                [] => Some(Reply::of_check(status)),
-                json => serde_json::from_slice(json).ok(),
-            };
-            return Ok(Status::Exit(status.into()));
+        if let Some(reply) = reply.and_then(|json| serde_json::from_slice::<Reply>(&json).ok()) {
+            self.capture.drains[0].push(reply.printed.as_bytes());
+            return Ok(Status::Exit(self.reply.insert(reply).status.into()));
         }
         // It ended without a reply, which no status can turn into a pass.
         self.client = None;

@@ -50,7 +50,7 @@ pub fn serve(request: &str, probe: Probe) -> std::io::Result<()> {
     });
     say(None);
     if may_stay && has_gpu {
-        line.reply(0)?;
+        line.reply(&[])?;
         let _until_it_is_closed = line.request()?;
     }
     Ok(())

@@ -57,13 +57,22 @@ pub struct Reply {
     /// The exit status that goes with it.
     pub status: u8,
     /// What is worth saying about a pass.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub remark: String,
     /// Why a check did not pass, in one line.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub cause: String,
+    /// The end of a check's standard output. A worker sends it here, since a write to its pipe would
+    /// wake the runner a second time.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub printed: String,
+    #[serde(default, skip_serializing_if = "Metrics::is_empty")]
     pub metrics: Metrics,
     /// Further results, in a form that the check defines.
+    #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
     pub details: serde_json::Value,
     /// From the build cache: what became of the command, and its seconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache: Option<(CacheUse, f64)>,
 }
 

@@ -1,10 +1,10 @@
 //! The line between the runner and a resident child: a request, perhaps with the three standard
-//! streams to use for it, and then a status in reply, perhaps with details.
+//! streams to use for it, and then a reply.
 
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::io::{self, BufReader, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -21,12 +21,10 @@ use crate::mailbox::Mailbox;
 /// The longest request. It fits a socket's buffer, so sending never waits for the child.
 pub const REQUEST_LIMIT: usize = 64 << 10;
 
-/// A status, and details that may be empty.
-type Reply = (u8, Vec<u8>);
-
 /// The runner's end.
 pub struct Client {
-    socket: UnixStream,
+    /// Buffered, so that a short reply takes one read.
+    socket: BufReader<UnixStream>,
     mailbox: Option<Mailbox>,
 }
 
@@ -34,6 +32,7 @@ impl Client {
     /// Also returns what the child needs as its standard input.
     pub fn new() -> io::Result<(Self, Stdio)> {
         let ((socket, theirs), mailbox) = (UnixStream::pair()?, None);
+        let socket = BufReader::new(socket);
         Ok((Self { socket, mailbox }, OwnedFd::from(theirs).into()))
     }
 
@@ -66,32 +65,32 @@ impl Client {
         if !files.is_empty() {
             control.push(SendAncillaryMessage::ScmRights(files));
         }
+        let socket = self.socket.get_mut();
         let sent = sendmsg(
-            &self.socket,
+            &socket,
             &[IoSlice::new(request)],
             &mut control,
             SendFlags::NOSIGNAL,
         )?;
-        self.socket.write_all(&request[sent..])
+        socket.write_all(&request[sent..])
     }
 
     /// Looks for the reply for a moment. After `None`, it comes through [`Self::reply`].
-    pub fn quick_reply(&self) -> Option<Reply> {
-        let mut bytes = self.mailbox.as_ref()?.reply.take()?;
-        Some((bytes.next()?, bytes.skip(2).collect()))
+    pub fn quick_reply(&self) -> Option<Vec<u8>> {
+        Some(self.mailbox.as_ref()?.reply.take()?.collect())
     }
 
     /// Call it once [`Client::fd`] is readable. `None` if the child has gone.
-    pub fn reply(&mut self) -> Option<Reply> {
-        let mut head = [0; 3];
-        self.socket.read_exact(&mut head).ok()?;
-        let mut details = vec![0; u16::from_ne_bytes([head[1], head[2]]).into()];
-        self.socket.read_exact(&mut details).ok()?;
-        Some((head[0], details))
+    pub fn reply(&mut self) -> Option<Vec<u8>> {
+        let mut length = [0; 2];
+        self.socket.read_exact(&mut length).ok()?;
+        let mut reply = vec![0; u16::from_ne_bytes(length).into()];
+        self.socket.read_exact(&mut reply).ok()?;
+        Some(reply)
     }
 
     pub fn fd(&self) -> BorrowedFd<'_> {
-        self.socket.as_fd()
+        self.socket.get_ref().as_fd()
     }
 }
 
@@ -164,27 +163,28 @@ impl Server {
         Ok(Some(&self.buffer[..length]))
     }
 
-    pub fn reply(&mut self, status: u8) -> io::Result<()> {
-        self.reply_with(status, &[])
+    /// Whether the current request came with streams of its own.
+    pub fn is_redirected(&self) -> bool {
+        self.redirected
     }
 
     /// Finishes the request's output, as the end of a process would, and replies.
-    pub fn reply_with(&mut self, status: u8, details: &[u8]) -> io::Result<()> {
-        let length = u16::try_from(details.len()).map_err(io::Error::other)?;
+    pub fn reply(&mut self, reply: &[u8]) -> io::Result<()> {
+        let length = u16::try_from(reply.len()).map_err(io::Error::other)?;
         let _reader_may_be_gone = io::stdout().flush();
         // SAFETY: a null pointer asks for all of C's streams, where a driver's output may wait.
         unsafe { libc::fflush(std::ptr::null_mut()) };
         if std::mem::take(&mut self.redirected) {
             use_streams(&self.own_streams)?;
         }
-        let reply = [&[status][..], &length.to_ne_bytes(), details].concat();
         if let Some(mailbox) = self.mailbox.as_ref().filter(|_| self.may_spin) {
             mailbox.request.open();
-            if mailbox.reply.put(&reply) {
+            if mailbox.reply.put(reply) {
                 return Ok(());
             }
         }
-        self.socket.write_all(&reply)
+        self.socket
+            .write_all(&[&length.to_ne_bytes(), reply].concat())
     }
 }
 

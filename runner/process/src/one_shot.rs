@@ -76,7 +76,7 @@ impl Drop for Idler {
     }
 }
 
-/// As [`run`], for a helper that may reply on its [`crate::channel`] instead of ending.
+/// As [`run`], for a helper that may reply on its [`crate::channel`] instead of ending with success.
 pub fn run_or_idle(
     command: Command,
     limit: Option<Duration>,
@@ -85,10 +85,9 @@ pub fn run_or_idle(
     let ((mut line, stdin), deadline) = (Client::new()?, deadline_in(limit));
     let mut helper = Helper::start(command, stdin, output_limit)?;
     let drains = &mut helper.capture.drains.each_mut();
-    if helper.child.wait_or(Some(line.fd()), drains, deadline) == Ok(None)
-        && let Some((code, _)) = line.reply()
+    if helper.child.wait_or(Some(line.fd()), drains, deadline) == Ok(None) && line.reply().is_some()
     {
-        let finished = helper.report(Ok(Status::Exit(code.into())));
+        let finished = helper.report(Ok(Status::SUCCESS));
         let line = Some(line);
         return Ok((finished, Some(Idler { line, helper })));
     }

@@ -50,7 +50,8 @@ pub fn serve_once(order: &str) -> io::Result<u8> {
 
 /// The driver is loaded in a fork, so that it cannot choose our exit status by calling `exit`.
 pub(crate) fn serve_guarded(api: Api, plants: Vec<String>, call: &CheckCall) -> io::Result<u8> {
-    let served = fork::guard(|| LazySession::new(api, plants).serve(call).send())?;
+    let serve = || LazySession::new(api, plants).serve(call, &mut io::stdout());
+    let served = fork::guard(|| serve().send())?;
     Ok(served.unwrap_or_else(|status| {
         let reply = Reply::of_early_exit(status);
         if reply.answer == Answer::Unfinished {

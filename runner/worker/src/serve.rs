@@ -21,8 +21,8 @@ impl LazySession {
         }
     }
 
-    pub fn serve(&mut self, call: &CheckCall) -> Reply {
-        let (out, err) = (&mut io::stdout(), &mut io::stderr());
+    pub fn serve(&mut self, call: &CheckCall, out: &mut dyn Write) -> Reply {
+        let err = &mut io::stderr();
         let session = match &mut self.session {
             Some(session) => session,
             unopened => match Session::new(self.api, &self.plants) {
