@@ -1,9 +1,9 @@
 //! The host devices' contexts, queues and events. Each queue is a thread, so it is asynchronous.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::collections::{BTreeSet, VecDeque};
+use std::iter;
+use std::sync::{Arc, Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
@@ -30,9 +30,31 @@ struct Job {
     completion: Completion,
 }
 
+/// The jobs for a queue's thread, up to a `None`. A channel of the standard library wakes its receiver
+/// while it holds a lock, which on a busy machine costs two more thread switches for each command.
+#[derive(Default)]
+struct Inbox {
+    jobs: Mutex<VecDeque<Option<Job>>>,
+    filled: Condvar,
+}
+
+impl Inbox {
+    fn put(&self, job: Option<Job>) {
+        (self.jobs.lock().unwrap_or_else(PoisonError::into_inner)).push_back(job);
+        self.filled.notify_one();
+    }
+
+    fn take(&self) -> Option<Job> {
+        let jobs = self
+            .filled
+            .wait_while(self.jobs.lock().ok()?, |jobs| jobs.is_empty());
+        jobs.ok()?.pop_front()?
+    }
+}
+
 pub struct HostQueue {
     /// A queue that is out of order has none, and starts a thread for each command.
-    thread: Option<(Sender<Job>, JoinHandle<()>)>,
+    thread: Option<(Arc<Inbox>, JoinHandle<()>)>,
     /// What must be complete for the queue to be finished.
     unfinished: RefCell<Vec<Completion>>,
     barrier: RefCell<Option<Completion>>,
@@ -46,11 +68,12 @@ pub fn now() -> u64 {
 
 impl HostQueue {
     pub fn new() -> Result<Self> {
-        let (sender, jobs) = mpsc::channel();
-        let thread = thread::Builder::new().spawn(move || serve(jobs));
+        let inbox = Arc::new(Inbox::default());
+        let jobs = inbox.clone();
+        let thread = thread::Builder::new().spawn(move || serve(iter::from_fn(|| jobs.take())));
         let thread = thread.map_err(|_| Refusal::OutOfResources.of("host_queue"))?;
         Ok(Self {
-            thread: Some((sender, thread)),
+            thread: Some((inbox, thread)),
             unfinished: RefCell::default(),
             barrier: RefCell::default(),
         })
@@ -95,11 +118,8 @@ impl HostQueue {
             completion: completion.clone(),
         };
         let mut unfinished = self.unfinished.borrow_mut();
-        if let Some((sender, _)) = &self.thread {
-            assert!(
-                sender.send(job).is_ok(),
-                "a queue's thread lives as long as the queue"
-            );
+        if let Some((inbox, _)) = &self.thread {
+            inbox.put(Some(job));
             unfinished.clear();
         } else {
             thread::spawn(move || serve([job]));
@@ -118,8 +138,8 @@ impl HostQueue {
 impl Drop for HostQueue {
     fn drop(&mut self) {
         let _ = self.finish();
-        if let Some((sender, thread)) = self.thread.take() {
-            drop(sender);
+        if let Some((inbox, thread)) = self.thread.take() {
+            inbox.put(None);
             let _ = thread.join();
         }
     }
