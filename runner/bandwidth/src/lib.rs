@@ -131,7 +131,7 @@ impl Survey {
                 .into_iter()
                 .chain(peer.map(|(_, theirs)| theirs.index))
                 .collect(),
-            arguments: arguments[..].into(),
+            arguments: arguments.into(),
             directory: None,
         };
         let (stack, plants) = (&one.stack, copies.plants);

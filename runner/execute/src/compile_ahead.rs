@@ -49,7 +49,7 @@ impl Services {
             let call = CheckCall {
                 verb: Verb::Launch,
                 devices: vec![address.index],
-                arguments: arguments.into(),
+                arguments,
                 directory: None,
             };
             worker.send(call, None).ok()?;

@@ -33,7 +33,7 @@ impl Services {
         let call = CheckCall {
             verb,
             devices: vec![address.index],
-            arguments: arguments.into(),
+            arguments: Vec::from_iter(arguments),
             directory: None,
         };
         worker.send(call, None)?;
@@ -63,7 +63,7 @@ impl Services {
         };
         Ok(Some(Attempt {
             program: program.into(),
-            is_check: true,
+            verb: Some(verb),
             cause: reply.map(|reply| reply.cause).unwrap_or_default(),
             stdout,
             stderr,

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use harness_model::{Attempt, Build, Judgement, Metrics, Outcome, Verdict};
-use harness_plan::{Delegation, Job, Stage};
+use harness_model::{Attempt, Build, Metrics, Outcome, Verdict};
+use harness_plan::{Delegation, Job};
 use harness_process::{Clipped, Family};
 
+use crate::Services;
 use crate::delegation::delegate;
 use crate::scratch::Scratch;
 use crate::shell::State;
-use crate::{Services, products};
 
 /// How much of one result's commands and output is kept.
 const LOG_LIMIT: usize = 256 << 10;
@@ -115,18 +115,9 @@ impl Execution {
         self.scratch.remove();
     }
 
-    /// In the build stage: leaves what the build made, and its verdict, for the run stage.
-    pub fn keep_build(&self, judgement: &Judgement) -> std::io::Result<()> {
-        match self
-            .job
-            .config
-            .staged
-            .as_ref()
-            .filter(|staged| staged.stage == Stage::Build)
-        {
-            Some(staged) => products::keep(staged, &self.job.scratch.path(), judgement),
-            None => Ok(()),
-        }
+    /// Makes the job's folder, unless it is there already.
+    pub fn make_scratch(&mut self, services: &Services) -> std::io::Result<()> {
+        self.scratch.make(&services.spares).map(drop)
     }
 
     /// The position of the next step that some target still needs.

@@ -19,33 +19,32 @@ const REPEATED: usize = 40;
 /// The search gives up after this long, or when the test's own time is up.
 const SEARCH_TIME: Duration = Duration::from_secs(30);
 
-type Call = CheckCall<'static>;
-
 /// The calls of one worker, the current one too. A copy is cheap.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    calls: Arc<VecDeque<Call>>,
+    /// As they were sent, since only a failure needs them again.
+    messages: Arc<VecDeque<Box<[u8]>>>,
     served: usize,
 }
 
 impl History {
-    pub fn push(&mut self, call: CheckCall) {
-        let calls = Arc::make_mut(&mut self.calls);
-        if calls.len() == REMEMBERED {
-            calls.pop_front();
+    pub fn push(&mut self, message: &[u8]) {
+        let messages = Arc::make_mut(&mut self.messages);
+        if messages.len() == REMEMBERED {
+            messages.pop_front();
         }
-        calls.push_back(Call {
-            verb: call.verb,
-            devices: call.devices,
-            arguments: call.arguments.into_owned().into(),
-            directory: call.directory,
-        });
+        messages.push_back(message.into());
         self.served += 1;
+    }
+
+    fn calls(&self) -> impl DoubleEndedIterator<Item = CheckCall> + ExactSizeIterator {
+        let messages = self.messages.iter();
+        messages.map(|it| serde_json::from_slice(it).expect("it was written from a call"))
     }
 
     /// What was served before the current call, for a note.
     pub fn describe(&self) -> String {
-        let earlier = self.calls.iter().rev().skip(1).take(NAMED).rev();
+        let earlier = self.calls().rev().skip(1).take(NAMED).rev();
         let earlier = Vec::from_iter(earlier.map(|call| format!("`{}`", call.arguments.join(" "))));
         let names = earlier.join(", ");
         match self.served - 1 {
@@ -65,14 +64,14 @@ impl History {
     ) -> Option<Vec<String>> {
         let give_up = Instant::now() + SEARCH_TIME;
         let deadline = Some(deadline.map_or(give_up, |deadline| deadline.min(give_up)));
-        let mut calls = self.calls.iter();
-        let current = calls.next_back()?;
-        let fails_after = |earlier: &[&Call]| {
+        let calls = Vec::from_iter(self.calls());
+        let (current, calls) = calls.split_last()?;
+        let fails_after = |earlier: &[&CheckCall]| {
             let mut worker = Worker::start(services, selected, environment).ok()?;
-            let mut serve = |call: &Call| {
+            let mut serve = |call: &CheckCall| {
                 // The folders of earlier tests are gone.
                 let directory = current.directory.clone();
-                let call = Call {
+                let call = CheckCall {
                     directory,
                     ..call.clone()
                 };
@@ -87,9 +86,9 @@ impl History {
             }
             Some(serve(current)?.0 == status)
         };
-        let earlier = Vec::from_iter(calls.filter(|call| call.devices == current.devices));
+        let earlier = Vec::from_iter(calls.iter().filter(|call| call.devices == current.devices));
         let needed = fewest(&earlier, fails_after).filter(|needed| needed.len() <= REPEATED)?;
-        let option = |call: &Call| {
+        let option = |call: &CheckCall| {
             let verb = (call.verb == Verb::Launch).then(|| "launch".to_owned());
             let words = call.arguments.iter().map(|word| text::quote(word));
             let line = Vec::from_iter(verb.into_iter().chain(words)).join(" ");

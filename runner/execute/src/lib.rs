@@ -7,7 +7,6 @@ mod direct;
 mod execution;
 mod history;
 pub mod metrics;
-mod products;
 mod repeat;
 mod scheduler;
 mod scratch;

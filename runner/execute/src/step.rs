@@ -5,13 +5,13 @@
 use std::time::{Duration, Instant};
 
 use harness_model::{Attempt, Outcome};
-use harness_plan::{Job, Stage, StagedBuild, Step};
+use harness_plan::{Job, Step};
 use harness_process::{Family, clock, deadline_in};
 
 use crate::execution::leftovers_note;
 use crate::repeat::WorkerFailure;
 use crate::shell::{Shell, State};
-use crate::{Execution, Ran, Services, products};
+use crate::{Execution, Ran, Services};
 
 /// A step whose lines have run. Their shell, their files and their processes are as they left them.
 pub struct OpenStep {
@@ -60,18 +60,10 @@ impl Execution {
             self.state = State::new(self.scratch.folder().to_owned());
         }
         let (started, limits) = (clock::now(), self.limits(step, &targets));
-        let staged = job.config.staged.as_ref().filter(|_| index == 0);
-        let (mut branch, mut worker_failure) = (None, None);
-        let ran = match staged.map(|staged| self.begin_stage(services, staged)) {
-            Some(Err((outcome, ending))) => Some(Ran::of(Attempt::new(outcome, ending), None)),
-            _ => {
-                branch = step.is_branch.then(|| self.enter_branch(index));
-                let mut shell = self.shell(index, &mut branch, services, limits);
-                let ran = shell.run_script(step.commands(), limits.stated);
-                worker_failure = shell.worker_failure;
-                ran
-            }
-        };
+        let mut branch = step.is_branch.then(|| self.enter_branch(index));
+        let mut shell = self.shell(index, &mut branch, services, limits);
+        let ran = shell.run_script(step.commands(), limits.stated);
+        let worker_failure = shell.worker_failure;
         let Some(ran) = ran else {
             self.pending.fill(None);
             return None;
@@ -85,6 +77,13 @@ impl Execution {
             worker_failure,
             elapsed: clock::now() - started,
         })
+    }
+
+    /// Gives the targets of the step at `index` this attempt, in place of running its lines.
+    pub fn refuse(&mut self, index: usize, attempt: Attempt) -> Vec<(usize, Ran)> {
+        let (targets, ran) = (self.enter(index), Ran::of(attempt, None));
+        targets.iter().for_each(|&target| self.abandon(target));
+        targets.into_iter().map(|it| (it, ran.clone())).collect()
     }
 
     /// Clears up after a step, and returns the targets that it finished.
@@ -172,27 +171,6 @@ impl Execution {
             device,
             state: self.state.clone(),
             family: Family::default(),
-        }
-    }
-
-    /// Before the first step: clears the way for a build, or takes over its files.
-    fn begin_stage(
-        &mut self,
-        services: &Services,
-        staged: &StagedBuild,
-    ) -> Result<(), (Outcome, String)> {
-        let broken = |error| {
-            (
-                Outcome::CouldNotRun,
-                format!("cannot prepare the test's folder: {error}"),
-            )
-        };
-        match staged.stage {
-            Stage::Build => products::discard(staged).map_err(broken),
-            Stage::Run => {
-                self.scratch.make(&services.spares).map_err(broken)?;
-                products::restore(staged, &self.job.scratch.path())
-            }
         }
     }
 }

@@ -18,6 +18,7 @@ use harness_process::{
     Capture, Child, Cut, Drain, Family, Status, deadline_in, processors, this_program,
     wait_readable,
 };
+use serde::Serialize;
 
 use crate::Services;
 use crate::history::History;
@@ -101,7 +102,11 @@ impl Worker {
     }
 
     /// Without `streams`, the output goes to the worker's own capture.
-    pub fn send(&mut self, call: CheckCall, streams: Option<[BorrowedFd; 3]>) -> io::Result<()> {
+    pub fn send(
+        &mut self,
+        call: CheckCall<impl Serialize>,
+        streams: Option<[BorrowedFd; 3]>,
+    ) -> io::Result<()> {
         let mut message = Vec::with_capacity(512);
         let may_spin = self.busy.insert(Busy::new()).may_spin;
         serde_json::to_writer(&mut message, &call)?;
@@ -112,7 +117,7 @@ impl Worker {
                 REQUEST_LIMIT >> 10
             )));
         }
-        self.history.push(call);
+        self.history.push(&message);
         self.reply = None;
         // If it has died meanwhile, the wait says how.
         let _ = self.client.as_mut().map(|client| match streams {
@@ -287,7 +292,7 @@ impl Services {
         };
         let failed = |error: io::Error| Unwell::Failed(error.to_string());
         let mut worker = Worker::start(self, selected, environment).map_err(failed)?;
-        let arguments = arguments.split(' ').map(String::from).collect();
+        let arguments = arguments.split(' ').collect();
         let call = CheckCall {
             verb: Verb::Check,
             devices: vec![address.index],

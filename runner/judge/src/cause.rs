@@ -74,13 +74,13 @@ impl Cause {
             Outcome::TimedOut => return Self::plain(&ending),
             Outcome::CouldNotRun | Outcome::NotRun => {
                 return first()
-                    .filter(|_| attempt.is_check || ending.is_empty())
+                    .filter(|_| attempt.verb.is_some() || ending.is_empty())
                     .unwrap_or_else(|| Self::plain(&ending));
             }
             Outcome::Failed if matches!(attempt.ending, Ending::Complaint(_)) => {
                 return Self::plain(&ending);
             }
-            Outcome::Failed if attempt.is_check => first(),
+            Outcome::Failed if attempt.verb.is_some() => first(),
             // A test of error handling makes the runtime complain, so its framework knows best.
             Outcome::Failed => newer(shapes::FRAMEWORKS)
                 .or_else(general)

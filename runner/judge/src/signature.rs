@@ -101,7 +101,7 @@ mod tests {
     fn failure(program: &str, stderr: &str) -> Attempt {
         Attempt {
             program: program.into(),
-            is_check: program == "harness check copy2d",
+            verb: (program == "harness check copy2d").then_some(harness_model::Verb::Check),
             stderr: stderr.into(),
             ..Attempt::new(Outcome::Failed, "exit status 1")
         }

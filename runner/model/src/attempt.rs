@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGKILL, SIGTERM};
 
-use crate::{Outcome, Place};
+use crate::{Outcome, Place, Verb};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attempt {
@@ -18,8 +18,8 @@ pub struct Attempt {
     pub ending: Ending,
     /// The deciding command's program, without its folder; `harness check NAME` for a check.
     pub program: String,
-    /// That program is one of our checks.
-    pub is_check: bool,
+    /// Set if that program is `harness check` or `harness launch`.
+    pub verb: Option<Verb>,
     /// Why it did not pass, if it replied with a cause.
     pub cause: String,
     /// The deciding command's output; of a long one, the head and the tail.
@@ -44,7 +44,7 @@ impl Attempt {
             seconds: 0.0,
             ending: ending.into(),
             program: String::new(),
-            is_check: false,
+            verb: None,
             cause: String::new(),
             stdout: String::new(),
             stderr: String::new(),

@@ -2,30 +2,34 @@
 
 use crate::DeviceId;
 
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct CheckLine {
+#[derive(Debug, PartialEq, Eq)]
+pub struct CheckLine<S> {
     /// `--device`, then each `--peer`.
     pub devices: Vec<DeviceId>,
     pub plants: Vec<String>,
     pub stacks: Option<String>,
     /// All else, in order.
-    pub rest: Vec<String>,
+    pub rest: Vec<S>,
 }
 
-impl CheckLine {
+impl<S: AsRef<str>> CheckLine<S> {
     /// `arguments` follow the subcommand. Without `--device`, `devices` is empty.
-    pub fn parse(arguments: impl IntoIterator<Item = String>) -> Result<Self, String> {
-        let (mut line, mut device, mut peers) = (Self::default(), None, Vec::new());
-        let mut arguments = arguments.into_iter();
-        line.rest.reserve(arguments.size_hint().0);
+    pub fn parse(arguments: impl IntoIterator<Item = S>) -> Result<Self, String> {
+        let (mut arguments, mut device, mut peers) = (arguments.into_iter(), None, Vec::new());
+        let mut line = Self {
+            devices: Vec::new(),
+            plants: Vec::new(),
+            stacks: None,
+            rest: Vec::with_capacity(arguments.size_hint().0),
+        };
         while let Some(argument) = arguments.next() {
-            let (name, attached) = argument
-                .split_once('=')
-                .map_or((&*argument, None), |(name, value)| (name, Some(value)));
+            let word = argument.as_ref();
+            let (name, attached) =
+                (word.split_once('=')).map_or((word, None), |(name, value)| (name, Some(value)));
             let mut value = || {
                 attached
                     .map(str::to_owned)
-                    .or_else(|| arguments.next())
+                    .or_else(|| Some(arguments.next()?.as_ref().to_owned()))
                     .ok_or_else(|| format!("{name} needs a value"))
             };
             match name {

@@ -5,7 +5,6 @@
 //! on its channel, and a process of ours appends one to the file that [`REPLIES`] names, which also
 //! works behind `sh -c`.
 
-use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -22,6 +21,7 @@ pub const REPLIES: &str = "HARNESS_REPLIES";
 pub const AFTER: &str = "--after";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Verb {
     Check,
     Launch,
@@ -29,11 +29,11 @@ pub enum Verb {
 
 /// One `harness check` or `harness launch`, for the process that holds the driver.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CheckCall<'a> {
+pub struct CheckCall<S = String> {
     pub verb: Verb,
     /// In the numbering of that driver.
     pub devices: Vec<usize>,
-    pub arguments: Cow<'a, [String]>,
+    pub arguments: Vec<S>,
     /// The working directory, as [`crate::text::embed`] writes it.
     pub directory: Option<String>,
 }

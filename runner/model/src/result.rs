@@ -223,9 +223,9 @@ pub struct Detail {
     /// A shell command that repeats it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub again: String,
-    /// That command is a check or a launch, and so takes `--reproducer`.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_check: bool,
+    /// Set if that command is a check or a launch, and so takes `--reproducer`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verb: Option<crate::Verb>,
     /// The commands and their output: relative to the record in the journal, whole once read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log: Option<PathBuf>,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use harness_model::{
     Counts, Device, Diagnostic, Exit, FORMAT, Judgement, Place, Problem, ProblemKind, Slot, Test,
-    TestResult, Verdict, text,
+    TestResult, Verb, Verdict, text,
 };
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -270,6 +270,7 @@ impl Replay {
                         .take()
                         .filter(inside)
                         .map(|log| self.part.folder.join(log));
+                    detail.verb = detail.verb.or_else(|| verb_in(&detail.again));
                 }
                 self.part.in_flight.remove(&slot);
                 self.results[slot].judgement = judgement;
@@ -362,4 +363,14 @@ impl Record {
             }
         }
     }
+}
+
+/// Older records have only the command's text.
+fn verb_in(again: &str) -> Option<Verb> {
+    let verbs = [
+        ("harness check ", Verb::Check),
+        ("harness launch ", Verb::Launch),
+    ];
+    let found = verbs.into_iter().find(|(words, _)| again.contains(words));
+    found.map(|(_, verb)| verb)
 }

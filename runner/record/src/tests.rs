@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use harness_model::{Device, DeviceType, Exit, Judgement, Outcome, Slot, Test, Verdict};
+use harness_model::{Device, DeviceType, Exit, Judgement, Outcome, Slot, Test, Verb, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -62,6 +62,26 @@ fn deaths_are_counted_for_the_slot_in_flight() {
         .log
         .as_ref();
     assert_eq!(fs::read_to_string(log.unwrap()).unwrap(), "output");
+}
+
+#[test]
+fn a_record_without_verbs_gets_them_from_its_commands() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut journal = record(folder.path(), None, 0);
+    let commands = [
+        "harness check --device cuda:0 health",
+        "env A=1 harness launch --device cuda:0 a.cl",
+        "harness run a.test",
+    ];
+    for (slot, again) in commands.into_iter().enumerate() {
+        let mut failure = Judgement::not_run(Verdict::Fail, "");
+        failure.detail_mut().again = again.into();
+        journal.result(slot, &mut failure, "").unwrap();
+    }
+    journal.flush().unwrap();
+    let results = Record::open(folder.path()).unwrap().results.into_iter();
+    let verbs = Vec::from_iter(results.map(|result| result.judgement.detail.unwrap().verb));
+    assert_eq!(verbs, [Some(Verb::Check), Some(Verb::Launch), None]);
 }
 
 #[test]

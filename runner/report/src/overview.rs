@@ -163,7 +163,7 @@ pub(crate) fn particulars(result: &TestResult) -> Vec<(&'static str, String)> {
         .slot
         .device()
         .is_some_and(|device| device.id.backend != "host");
-    if on_a_driver && detail.is_check && judgement.outcome.is_failure() {
+    if on_a_driver && detail.verb.is_some() && judgement.outcome.is_failure() {
         let hint = "add `--reproducer bug.c` to that command for a C program that a vendor can run";
         lines.push(("note", hint.into()));
     }

@@ -15,6 +15,7 @@ use harness_process::{deadline_in, stop, wait_readable};
 use crate::active::Limits;
 use crate::batch::{Batch, Gathering};
 use crate::health::Health;
+use crate::products;
 use crate::progress::{Conclusion, Isolation, Progress};
 use crate::recorder::{Recorder, SIGNAL_DELAY};
 use crate::repeats::Repeats;
@@ -292,6 +293,11 @@ impl Engine<'_, '_> {
     /// Returns the targets that the step finished; none if the run is stopping.
     fn run_script(&self, progress: &mut Progress, index: usize) -> Vec<(usize, Ran)> {
         let Progress { job, execution, .. } = progress;
+        if index == 0
+            && let Err((outcome, cause)) = products::begin(job, execution, self.services)
+        {
+            return execution.refuse(index, Attempt::new(outcome, cause));
+        }
         let Some(mut step) = execution.run_lines(index, self.services) else {
             return Vec::new();
         };
@@ -331,10 +337,11 @@ impl Engine<'_, '_> {
                     None
                 });
             if let Some(span) = on_device.clone().filter(|_| outcome.is_failure()) {
-                let judgement = conclusion
-                    .as_mut()
-                    .map(|conclusion| &mut conclusion.judgement);
-                self.observe_failure(progress, position, outcome, judgement, span);
+                let judgement = conclusion.as_ref().map(|conclusion| &conclusion.judgement);
+                let notes = self.observe_failure(progress, position, outcome, judgement, span);
+                if let Some(conclusion) = conclusion.as_mut().filter(|_| !notes.is_empty()) {
+                    conclusion.judgement.detail_mut().notes.extend(notes);
+                }
             }
             concluded.extend(conclusion.map(|conclusion| (position, conclusion)));
         }

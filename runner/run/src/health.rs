@@ -94,27 +94,25 @@ impl Health {
 
 impl Engine<'_, '_> {
     /// Called with the device still leased, so that a review comes before any other test there.
-    /// `judgement` is `None` if the target is to run again.
+    /// `judgement` is `None` if the target is to run again. Returns the lines of the system's log that
+    /// may explain an unexpected failure.
     pub(crate) fn observe_failure(
         &self,
         progress: &Progress,
         position: usize,
         outcome: Outcome,
-        mut judgement: Option<&mut Judgement>,
+        judgement: Option<&Judgement>,
         span: Range<Instant>,
-    ) {
+    ) -> Vec<String> {
         let devices = &progress.job.targets[position].devices;
-        let Some(first) = devices.first() else { return };
+        let Some(first) = devices.first() else {
+            return Vec::new();
+        };
         let mut watch = lock(&self.health.watch);
-        let unexpected = judgement
-            .as_mut()
-            .filter(|judgement| judgement.verdict.is_unexpected());
+        let unexpected = judgement.filter(|judgement| judgement.verdict.is_unexpected());
         let is_unexpected = unexpected.is_some();
+        let notes = unexpected.map(|_| watch.kernel_log.lines_for(span.start));
         let is_new_kind = unexpected.is_some_and(|judgement| {
-            judgement
-                .detail_mut()
-                .notes
-                .extend(watch.kernel_log.lines_for(span.start));
             let count = watch
                 .seen
                 .entry((first.number, judgement.signature.clone()))
@@ -127,7 +125,7 @@ impl Engine<'_, '_> {
             judgement.is_some() && !is_unexpected && first.device.kind == DeviceType::Cpu;
         let is_suspect = is_new_kind || outcome != Outcome::Failed && !is_harmless;
         if !is_suspect && !is_unexpected {
-            return;
+            return Vec::new();
         }
         let ran_alone = !matches!(progress.isolation, Isolation::None);
 
@@ -153,6 +151,7 @@ impl Engine<'_, '_> {
             }
             failures.push(failure.clone());
         }
+        notes.unwrap_or_default()
     }
 
     pub(crate) fn review(&self, card: usize) {

@@ -15,6 +15,7 @@ mod inputs;
 mod kernel_log;
 mod observer;
 mod perform;
+mod products;
 mod progress;
 mod recorder;
 mod repeats;

@@ -10,6 +10,7 @@ use harness_plan::{Job, Stage, Step};
 
 use crate::active::Limits;
 use crate::again::{is_pastable, run_command};
+use crate::products;
 
 /// The most log text that the attempts of one result keep between them.
 const LOG_LIMIT: usize = 1 << 20;
@@ -128,7 +129,7 @@ impl Progress {
                 .push("it ran alone, since the run died twice while it ran".into()),
         }
         let mut judgement = judge(&evidence, &target.expected);
-        self.execution.keep_build(&judgement)?;
+        products::keep(&self.job, &judgement)?;
         if judgement.verdict.is_unexpected() {
             self.has_evidence = true;
             // The failing command alone would lack the wrapper.
@@ -136,7 +137,7 @@ impl Progress {
             let whole = || run_command(&self.job, target, &limits.repeat_options);
             let detail = judgement.detail_mut();
             let mut attempts = evidence.rounds.iter().flatten();
-            detail.is_check = alone.is_some() && attempts.any(|it| it.is_check);
+            detail.verb = alone.as_ref().and(attempts.find_map(|it| it.verb));
             detail.again = alone.unwrap_or_else(whole);
             let place = || format!("it ran on {}", target.slot.ids());
             detail.notes.extend(target.is_spread.then(place));

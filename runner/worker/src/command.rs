@@ -83,7 +83,7 @@ fn locate_and_serve(verb: Verb, arguments: Vec<String>) -> Result<u8, Diagnostic
     let call = CheckCall {
         verb,
         devices: addresses.iter().map(|address| address.index).collect(),
-        arguments: line.rest.into(),
+        arguments: line.rest,
         directory: None,
     };
     let driver = &addresses[0].driver;

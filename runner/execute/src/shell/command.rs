@@ -67,9 +67,9 @@ impl Shell<'_> {
     ) -> Result<Started, Halt> {
         let invocation = Invocation::read(command, &self.state.cwd)?;
         let (verb, name) = (invocation.verb(), invocation.words.first());
-        let role = match name.map(String::as_str) {
-            _ if verb.is_some() => Role::Check,
-            Some(name) if name == "FileCheck" || tools::NAMES.contains(&name) => Role::Tool,
+        let role = match (verb, name.map(String::as_str)) {
+            (Some(verb), _) => Role::Check(verb),
+            (_, Some(name)) if name == "FileCheck" || tools::NAMES.contains(&name) => Role::Tool,
             _ => Role::Program,
         };
         if verb != Some(Verb::Check) || !command.redirects.is_empty() {
@@ -93,7 +93,7 @@ impl Shell<'_> {
         let work = match (printed, verb) {
             (Some(printed), _) => self.finish(printed, &streams)?,
             (None, Some(verb)) => {
-                let line = CheckLine::parse(invocation.words[2..].iter().cloned())
+                let line = CheckLine::parse(invocation.words[2..].iter().map(String::as_str))
                     .map_err(Halt::Broken)?;
                 program = match (verb, line.rest.first()) {
                     (Verb::Check, Some(check)) => format!("harness check {check}"),
@@ -133,7 +133,7 @@ impl Shell<'_> {
     fn in_worker(
         &mut self,
         verb: Verb,
-        line: CheckLine,
+        line: CheckLine<&str>,
         invocation: &Invocation,
         streams: &Streams,
     ) -> Result<Option<Box<Worker>>, Halt> {
@@ -161,7 +161,7 @@ impl Shell<'_> {
         let call = CheckCall {
             verb,
             devices: indices.collect::<Result<_, _>>()?,
-            arguments: line.rest.into(),
+            arguments: line.rest,
             directory: (verb == Verb::Launch).then(|| embed(&self.state.cwd)),
         };
         let environment = &self.config.environment;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use harness_model::{Answer, Ending, Outcome, Reply};
+use harness_model::{Answer, Ending, Outcome, Reply, Verb};
 use harness_process::resources::is_shortage;
 use harness_process::{Cut, Status};
 
@@ -60,8 +60,8 @@ pub(crate) struct Ended {
     /// Says more than the status does.
     pub explanation: Option<Ending>,
     pub program: String,
-    /// That program is `harness check` or `harness launch`.
-    pub is_check: bool,
+    /// Set if that program is `harness check` or `harness launch`.
+    pub verb: Option<Verb>,
     /// From that check's reply, unless the line sends its errors elsewhere.
     pub cause: String,
     pub stdout: String,
@@ -88,7 +88,7 @@ impl Ended {
             result,
             explanation: None,
             program: String::new(),
-            is_check: false,
+            verb: None,
             cause: String::new(),
             stdout: String::new(),
             redirected: Vec::new(),
@@ -173,9 +173,11 @@ pub(super) fn decide(
     ended.stderr.insert_str(0, &stderr);
     if let Some(command) = deciding {
         ended.program.clone_from(&command.program);
-        ended.is_check = command.role == Role::Check;
-        let reply = reply_of(command, replies).filter(|_| ended.is_check && command.shows_errors);
-        ended.cause = reply.map(|reply| reply.cause.clone()).unwrap_or_default();
+        if let Role::Check(verb) = command.role {
+            let reply = reply_of(command, replies).filter(|_| command.shows_errors);
+            ended.verb = Some(verb);
+            ended.cause = reply.map(|reply| reply.cause.clone()).unwrap_or_default();
+        }
         if command.status != Some(Status::SUCCESS) {
             ended.redirected = command.files.read();
         }
@@ -222,7 +224,7 @@ pub(super) fn overrule(
     };
     ended.program.clone_from(&command.program);
     ended.cause.clear();
-    (ended.is_check, ended.redirected) = (false, command.files.read());
+    (ended.verb, ended.redirected) = (None, command.files.read());
     ended.result = Err(match outcome {
         Outcome::NotRun => Halt::Skipped(ending),
         _ => Halt::Failed(ending),
@@ -244,7 +246,7 @@ fn halt(command: &Started, status: Status, replies: &[Reply], stderr: &str) -> O
     };
     let code = match (command.role, status) {
         // A wrapper may hide a check's status, or never start it.
-        (Role::Check, Status::SUCCESS) if command.is_wrapped => {
+        (Role::Check(_), Status::SUCCESS) if command.is_wrapped => {
             let is_right = |reply: &Reply| reply.answer == Answer::Right;
             let cause = "the wrapper exited 0, but the check did not say that it passed";
             return (!replies.iter().any(is_right)).then(|| Halt::Broken(cause.into()));
@@ -262,7 +264,7 @@ fn halt(command: &Started, status: Status, replies: &[Reply], stderr: &str) -> O
     };
     let answer = match (reply_of(command, replies), command.role) {
         (Some(reply), _) => reply.answer,
-        (None, Role::Check) => Reply::of_check(code).answer,
+        (None, Role::Check(_)) => Reply::of_check(code).answer,
         // This is how sh, env and the dynamic loader say that a program or a library is missing.
         (None, _) if code == 127 => {
             let missing = line_with(&["not found", "No such file"]);

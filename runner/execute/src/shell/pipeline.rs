@@ -6,7 +6,7 @@ use std::io::{self, PipeReader};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use harness_model::Reply;
+use harness_model::{Reply, Verb};
 use harness_process::{Capture, Child, Cut, Drain, Start, Status, deadline_in};
 
 use super::ending::{Negation, decide, overrule};
@@ -59,7 +59,7 @@ pub(super) enum Role {
     /// Any program in our own dialect. It may have started one of ours, whose reply then counts.
     Program,
     /// `harness check` or `harness launch`.
-    Check,
+    Check(Verb),
     /// Our FileCheck, `cat`, `diff`, `count` or `split-file`.
     Tool,
 }

@@ -68,7 +68,7 @@ impl Shell<'_> {
                 history,
                 status,
             });
-            let again = (ended.is_check && is_bare(line)).then(|| command.text.clone());
+            let again = (ended.verb.is_some() && is_bare(line)).then(|| command.text.clone());
             let attempt = self.attempt(ended, command.line, limit)?;
             return Some(Ran::of(attempt, again));
         }
@@ -105,7 +105,7 @@ impl Shell<'_> {
         let [stdout, stderr] = output;
         Some(Attempt {
             program: ended.program,
-            is_check: ended.is_check,
+            verb: ended.verb,
             cause: ended.cause,
             stdout,
             stderr,

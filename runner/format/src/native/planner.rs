@@ -24,8 +24,8 @@ use crate::program::{ProgramPlanner, program_of};
 
 /// Cases are planned in parallel in runs of this many.
 const CASES_AT_ONCE: usize = 1024;
-/// Once a suite's jobs take about this many bytes, the rest are made again when they start. That
-/// costs a few microseconds each, which the quickest checks would feel.
+/// Once a suite's jobs take about this many bytes, the rest are made again when they start, which
+/// costs a few microseconds each.
 const KEPT_JOBS_LIMIT: usize = 16 << 20;
 /// What a job takes besides its lines.
 const JOB_BYTES: usize = 500;

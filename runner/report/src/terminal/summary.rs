@@ -324,9 +324,9 @@ fn was_retried(judgement: &Judgement) -> bool {
 
 /// A check says all in its one line, and so does a test that passed or could not start.
 fn reason_is_enough(judgement: &Judgement) -> bool {
-    let again = judgement.detail.as_ref().map_or("", |d| d.again.as_str());
+    let verb = judgement.detail.as_ref().and_then(|detail| detail.verb);
     match judgement.outcome {
-        Outcome::Failed => again.contains("harness check "),
+        Outcome::Failed => verb == Some(harness_model::Verb::Check),
         Outcome::Crashed | Outcome::TimedOut => false,
         Outcome::Passed | Outcome::CouldNotRun | Outcome::NotRun => true,
     }

@@ -95,6 +95,7 @@ pub(crate) fn night() -> Record {
         let detail = failure.judgement.detail_mut();
         detail.place = Some(Place::line(Path::new(&name), 6));
         detail.again = "harness check --device hip:0 copy2d --src device --dst plain".into();
+        detail.verb = Some(harness_model::Verb::Check);
         results.push(failure);
     }
     let mut typo = result("a.test", "", &[], Verdict::Unresolved, "no such feature");

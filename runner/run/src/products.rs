@@ -8,8 +8,9 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
+use harness_execute::{Execution, Services};
 use harness_model::{Judgement, Outcome, Verdict, text};
-use harness_plan::StagedBuild;
+use harness_plan::{Job, Stage, StagedBuild};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -38,8 +39,29 @@ fn manifest_path(staged: &StagedBuild) -> PathBuf {
     staged.folder.with_added_extension("json")
 }
 
+/// Before a job's first step: clears the way for a build, or takes over its files. The error is what
+/// becomes of the test instead.
+pub(crate) fn begin(
+    job: &Job,
+    execution: &mut Execution,
+    services: &Services,
+) -> Result<(), (Outcome, String)> {
+    let broken = |error| {
+        let cause = format!("cannot prepare the test's folder: {error}");
+        (Outcome::CouldNotRun, cause)
+    };
+    match &job.config.staged {
+        None => Ok(()),
+        Some(staged) if staged.stage == Stage::Build => discard(staged).map_err(broken),
+        Some(staged) => {
+            execution.make_scratch(services).map_err(broken)?;
+            restore(staged, &job.scratch.path())
+        }
+    }
+}
+
 /// Removes what an earlier build left, so that it cannot stand in for this one.
-pub(crate) fn discard(staged: &StagedBuild) -> io::Result<()> {
+fn discard(staged: &StagedBuild) -> io::Result<()> {
     let unless_absent = |removed: io::Result<()>| match removed {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         other => other,
@@ -48,8 +70,12 @@ pub(crate) fn discard(staged: &StagedBuild) -> io::Result<()> {
     unless_absent(fs::remove_dir_all(&staged.folder))
 }
 
-/// Keeps how the build ended and, if the run stage needs them, the files in `scratch`.
-pub(crate) fn keep(staged: &StagedBuild, scratch: &Path, judgement: &Judgement) -> io::Result<()> {
+/// In the build stage: keeps how the build ended and, if the run stage needs them, its files.
+pub(crate) fn keep(job: &Job, judgement: &Judgement) -> io::Result<()> {
+    let Some(staged) = (job.config.staged.as_ref()).filter(|it| it.stage == Stage::Build) else {
+        return Ok(());
+    };
+    let scratch = &job.scratch.path();
     let is_needed = judgement.outcome == Outcome::Passed && staged.resumes_at.is_some();
     let entries = if is_needed && scratch.exists() {
         list(scratch)?
@@ -71,8 +97,8 @@ pub(crate) fn keep(staged: &StagedBuild, scratch: &Path, judgement: &Judgement) 
     fs::write(manifest_path(staged), serde_json::to_vec(&manifest)?)
 }
 
-/// Copies the build's files into `scratch`. The error is what becomes of the test instead.
-pub(crate) fn restore(staged: &StagedBuild, scratch: &Path) -> Result<(), (Outcome, String)> {
+/// Copies the build's files into `scratch`.
+fn restore(staged: &StagedBuild, scratch: &Path) -> Result<(), (Outcome, String)> {
     let broken = |cause: String| (Outcome::CouldNotRun, cause);
     let manifest = read_manifest(staged).map_err(broken)?;
     let Manifest {
