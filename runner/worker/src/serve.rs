@@ -28,11 +28,16 @@ impl LazySession {
             unopened => match Session::new(self.api, &self.plants) {
                 Ok(session) => unopened.insert(session),
                 Err(error) => {
-                    let _ = writeln!(err, "{}: {error}", self.api);
-                    return Reply::of_check(match error {
-                        Error::NoDevice(_) => Status::NoSuchDevice.code(),
-                        _ => Status::Wrong.code(),
-                    });
+                    let status = match error {
+                        Error::NoDevice(_) => Status::NoSuchDevice,
+                        _ => Status::Wrong,
+                    };
+                    let text = format!("{}: {error}", self.api);
+                    let _ = writeln!(err, "{text}");
+                    return Reply {
+                        cause: text.lines().next().unwrap_or_default().into(),
+                        ..Reply::of_check(status.code())
+                    };
                 }
             },
         };

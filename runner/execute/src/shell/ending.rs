@@ -262,7 +262,8 @@ fn halt(command: &Started, status: Status, replies: &[Reply], stderr: &str) -> O
         (_, Status::Signal(_)) => return None,
         (_, Status::Exit(code)) => code as u8,
     };
-    let answer = match (reply_of(command, replies), command.role) {
+    let reply = reply_of(command, replies);
+    let answer = match (reply, command.role) {
         (Some(reply), _) => reply.answer,
         (None, Role::Check(_)) => Reply::of_check(code).answer,
         // This is how sh, env and the dynamic loader say that a program or a library is missing.
@@ -279,7 +280,10 @@ fn halt(command: &Started, status: Status, replies: &[Reply], stderr: &str) -> O
             "the device does not claim the feature".into(),
         )),
         Answer::Unable => {
-            let cause = line_with(&["error"]).or(stderr.lines().next());
+            // Our tools reply with no cause, and only print one.
+            let printed = || line_with(&["error"]).or(stderr.lines().next());
+            let replied = reply.map(|reply| &*reply.cause).filter(|it| !it.is_empty());
+            let cause = replied.or_else(printed);
             Some(Halt::Broken(
                 cause.map_or(status.to_string(), str::to_owned),
             ))
