@@ -100,8 +100,9 @@ fn replace_invalid(name: &OsStr, replace: impl Fn(&mut String, u8)) -> String {
 
 /// One word for a shell, ours or the user's: quoted unless it is plain.
 pub fn quote(word: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=.,:/@%".contains(c);
-    if !word.is_empty() && word.chars().all(plain) {
+    // The range holds `+,-./`, the digits and `:`.
+    let plain = |byte| matches!(byte, b'+'..=b':' | b'@'..=b'Z' | b'a'..=b'z' | b'_' | b'=' | b'%');
+    if !word.is_empty() && word.bytes().all(plain) {
         word.to_owned()
     } else {
         format!("'{}'", word.replace('\'', r#"'"'"'"#))
@@ -121,6 +122,14 @@ mod tests {
     fn files_read_alike_however_they_were_saved() {
         assert_eq!(decode(b"\xEF\xBB\xBFa\r\nb\rc"), "a\nb\nc");
         assert_eq!(decode(b"\xFF\xFEa\0\n\0"), "a\n");
+    }
+
+    #[test]
+    fn only_plain_words_stay_unquoted() {
+        for c in (0..=255).map(char::from) {
+            let is_plain = c.is_ascii_alphanumeric() || "_-+=.,:/@%".contains(c);
+            assert_eq!(quote(&c.to_string()) == c.to_string(), is_plain, "{c:?}");
+        }
     }
 
     #[test]
