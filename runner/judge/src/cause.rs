@@ -1,8 +1,9 @@
 //! Finding the line of a failure that tells most about its cause.
 //!
-//! A check replies with its cause. Output with a known shape (a runtime's error block, an exception, an assertion, a compiler's or
-//! FileCheck's diagnostic) is recognised by that shape, and the first such report wins, because
-//! later ones tend to follow from it. Other output is searched for words of failure.
+//! A check replies with its cause. Otherwise, output with a known shape (a runtime's error block, an
+//! exception, an assertion, a compiler's or FileCheck's diagnostic) is recognised by that shape, and
+//! the first such report wins, because later ones tend to follow from it. Other output is searched
+//! for words of failure.
 
 use std::sync::LazyLock;
 
@@ -36,7 +37,10 @@ pub(crate) fn pattern(text: &str) -> Regex {
 
 impl Cause {
     pub fn of(attempt: &Attempt) -> Self {
-        Self::find(attempt, true)
+        match attempt.cause.as_str() {
+            "" => Self::find(attempt, true),
+            replied => Self::plain(replied),
+        }
     }
 
     /// The cause as version 0.1.0 saw it, which knew none of the reports in [`shapes`].
@@ -67,9 +71,6 @@ impl Cause {
         };
         let last_words = || shapes::last_words(&stderr, &stdout).filter(|_| knows_all_shapes);
         let found = match attempt.outcome {
-            _ if knows_all_shapes && !attempt.cause.is_empty() => {
-                return Self::plain(&attempt.cause);
-            }
             Outcome::Passed => return Self::plain(&attempt.remark),
             Outcome::TimedOut => return Self::plain(&ending),
             Outcome::CouldNotRun | Outcome::NotRun => {
