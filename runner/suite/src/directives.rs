@@ -196,6 +196,9 @@ fn scan<'a>(
     let mut suspects = Vec::new();
     let mut goes_on = false;
     for (number, line) in (1..).zip(source.lines()) {
+        if near_miss::is_for_filecheck(line) {
+            continue;
+        }
         let body = body(line);
         if body == "END." {
             break;

@@ -31,6 +31,12 @@ pub struct Miss {
     pub error: Diagnostic,
 }
 
+/// Whether it is a comment for FileCheck, as most lines of many tests are. [`find`] finds nothing in one.
+pub(crate) fn is_for_filecheck(line: &str) -> bool {
+    let starts = ["// CHECK", "# CHECK", "; CHECK"];
+    starts.iter().any(|start| line.starts_with(start)) && !line.contains("*/")
+}
+
 /// `line` is no directive; is it nearly one?
 pub(crate) fn find(line: &str, vocabulary: &Vocabulary) -> Option<Miss> {
     let buried = || Buried::find(line).filter(|buried| buried.is_surely_meant(vocabulary));

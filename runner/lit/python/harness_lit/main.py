@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import inspect
 import os
 import socket
@@ -16,6 +17,8 @@ from . import adapt, describe, serve, wire
 
 
 def main(runner: socket.socket, request: dict[str, Any]) -> None:
+    # All that is made here stays, so looking for garbage among a large suite's tests only takes time.
+    gc.disable()
     sys.argv = ["lit", *map(wire.native, request["paths"])]
     announce_configs(runner)
     lit_config = adapt.lit_config(request)
@@ -30,6 +33,8 @@ def main(runner: socket.socket, request: dict[str, Any]) -> None:
     listing = {**description.of(tests), "empty_paths": empty_paths}
     flush()
     runner.sendall(wire.encode({"listing": listing}))
+    gc.freeze()
+    gc.enable()
     if request["wrapper"]:
         # This is how lit tells a format to start its programs under another.
         lit_config.useValgrind = True
