@@ -1,8 +1,9 @@
-//! Probes that stay, idle, until a run's first test on a device.
+//! Probes that stay, idle, until the first script of a run has used a device.
 //!
 //! NVIDIA's driver shuts much of itself down when its last process ends, and the next process takes
-//! 0.1 s to start it again. A probe that stays spares the first worker that. None stays longer: it
-//! would be in the way of an exclusive test, and of a command that resets the device.
+//! 0.1 s to start it again. A probe that stays spares that to the first worker, and to each process
+//! of a test program. None stays longer: it would be in the way of an exclusive test, and of a command
+//! that resets the device.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

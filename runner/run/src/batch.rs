@@ -146,7 +146,6 @@ impl Engine<'_, '_> {
         let selected = Vec::from_iter(jobs.iter().map(|job| &*job.config).zip(cases));
         let mut running = Cases::new(self, batch.cases.drain(..cases.len()));
         let stray = running.run(&selected);
-        self.services.locator().end_idle_probes();
 
         match stray.filter(|_| running.ended == 0) {
             None => (batch.window, batch.false_starts) = (batch.window.saturating_mul(2), 0),

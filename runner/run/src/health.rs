@@ -222,6 +222,7 @@ impl Engine<'_, '_> {
             return false;
         }
         self.services.vacate(selected.card);
+        self.services.locator().end_idle_probes();
         if let Some(command) = &environment.recover {
             lock(&self.recorder).note(&format!(
                 "{id} is unwell after {suspect} ({symptom}); running `{command}`"

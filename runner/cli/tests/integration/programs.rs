@@ -1,6 +1,6 @@
 //! Test programs, built with the real frameworks.
 
-mod googletest;
+pub mod googletest;
 mod imported;
 
 use std::collections::BTreeMap;

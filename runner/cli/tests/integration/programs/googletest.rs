@@ -8,7 +8,7 @@ use super::{compile, field, on_pocl, verdicts};
 use crate::support::{Project, Ran, tool};
 
 /// A suite `s` with the program, which it calls `g`, and these settings.
-pub(super) fn suite(settings: &str) -> Option<Project> {
+pub fn suite(settings: &str) -> Option<Project> {
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
     tool("test-frameworks")?;
     let program = PROGRAM.get_or_init(|| {

@@ -1,6 +1,7 @@
 //! How long a GPU's probe stays.
 
 use super::doubles::Double;
+use crate::programs::googletest;
 use crate::scenario::{processes_of, suite};
 
 /// Succeeds if the runner, which is its parent, has that many probes.
@@ -22,4 +23,16 @@ fn a_probe_stays_for_the_first_test_unless_that_is_exclusive() {
         cuda.harness(&project, &line).exits(0);
         assert_eq!(processes_of(&project), []);
     }
+}
+
+#[test]
+fn a_probe_stays_for_every_process_of_a_test_program() {
+    let (Some(cuda), Some(project)) = (Double::cuda(), googletest::suite("")) else {
+        return;
+    };
+    project.write("count.sh", format!("{COUNT} && shift && exec \"$@\""));
+    let wrapper = format!("sh {} 1", project.path("count.sh").display());
+    let line = format!("run s -j1 --device cuda:0 --filter Order --isolate --wrap '{wrapper}'");
+    cuda.harness(&project, &line).exits(0).says("2 PASS");
+    assert_eq!(processes_of(&project), []);
 }
