@@ -125,15 +125,10 @@ impl Survey {
             format!("--size={}", copies.size),
             format!("--copies={}", copies.count),
         ];
-        let call = CheckCall {
-            verb: Verb::Check,
-            devices: [address.index]
-                .into_iter()
-                .chain(peer.map(|(_, theirs)| theirs.index))
-                .collect(),
-            arguments: arguments.into(),
-            directory: None,
-        };
+        let devices = [address.index]
+            .into_iter()
+            .chain(peer.map(|(_, theirs)| theirs.index));
+        let call = CheckCall::new(Verb::Check, devices.collect(), arguments.into());
         let (stack, plants) = (&one.stack, copies.plants);
         let (finished, reply) = call_once(address, stack, plants, &call, TIME_LIMIT)?;
         let Reply {

@@ -46,12 +46,7 @@ impl Services {
             let mut worker = idle.or_else(|| Worker::start(self, selected, environment).ok())?;
             worker.only_compiles = true;
             arguments.insert(0, "--compile-ahead".into());
-            let call = CheckCall {
-                verb: Verb::Launch,
-                devices: vec![address.index],
-                arguments,
-                directory: None,
-            };
+            let call = CheckCall::new(Verb::Launch, vec![address.index], arguments);
             worker.send(call, None).ok()?;
             let limit = job.config.timeout.filter(|limit| !limit.is_zero());
             worker.wait(&mut [], deadline_in(limit)).ok()?;

@@ -30,12 +30,7 @@ impl Services {
             Some(worker) => worker,
             None => Worker::start(self, selected, environment)?,
         };
-        let call = CheckCall {
-            verb,
-            devices: vec![address.index],
-            arguments: Vec::from_iter(arguments),
-            directory: None,
-        };
+        let call = CheckCall::new(verb, vec![address.index], Vec::from_iter(arguments));
         worker.send(call, None)?;
         let ending = match worker.wait(&mut [], deadline_in(limit)) {
             Ok(Status::Exit(code)) => Ending::Exit(code),

@@ -8,10 +8,10 @@ use harness_model::{Attempt, Build, Metrics, Outcome, Verdict};
 use harness_plan::{Delegation, Job};
 use harness_process::{Clipped, Family};
 
-use crate::Services;
 use crate::delegation::delegate;
 use crate::scratch::Scratch;
 use crate::shell::State;
+use crate::{Reserved, Services};
 
 /// How much of one result's commands and output is kept.
 const LOG_LIMIT: usize = 256 << 10;
@@ -63,6 +63,9 @@ pub struct Execution {
     pub(crate) scratch: Scratch,
     /// The processes of the shared lines, which may serve the device lines.
     pub(crate) family: Family,
+    /// Before a step, the worker to which its check was sent ahead. Afterwards, that worker if it is
+    /// sound and has the next job's check too.
+    pub reserved: Option<Reserved>,
 }
 
 impl Execution {
@@ -75,6 +78,7 @@ impl Execution {
             state,
             scratch,
             family: Family::default(),
+            reserved: None,
             job,
         };
         execution.restart(targets);

@@ -32,6 +32,14 @@ struct State<T> {
     closed: bool,
 }
 
+impl<T> State<T> {
+    fn pop(&mut self, queue: usize) -> (usize, T) {
+        let first = self.queues[queue].tasks.pop_front();
+        self.queues.retain(|queue| !queue.tasks.is_empty());
+        first.expect("queues are never empty")
+    }
+}
+
 pub struct Scheduler<T> {
     capacities: Vec<usize>,
     state: Mutex<State<T>>,
@@ -98,15 +106,9 @@ impl<T> Scheduler<T> {
                 };
                 continue;
             };
-            let queue = &mut state.queues[position];
-            let (need, (rank, task)) = (
-                queue.need.clone(),
-                queue.tasks.pop_front().expect("queues are never empty"),
-            );
-            state.queues.retain(|queue| !queue.tasks.is_empty());
-            need.resources
-                .iter()
-                .for_each(|&resource| state.free[resource] -= self.share(&need, resource));
+            let need = state.queues[position].need.clone();
+            let (rank, task) = state.pop(position);
+            self.lease(&mut state, &need);
             state.running += 1;
             state.running_alone = need.alone;
             if self.next(&mut state).is_some() {
@@ -116,9 +118,7 @@ impl<T> Scheduler<T> {
             run(rank, task);
             has_rested = false;
             state = self.state();
-            need.resources
-                .iter()
-                .for_each(|&resource| state.free[resource] += self.share(&need, resource));
+            self.release(&mut state, &need);
             state.running -= 1;
             state.running_alone = false;
         }
@@ -127,6 +127,26 @@ impl<T> Scheduler<T> {
         if !has_rested {
             rest();
         }
+    }
+
+    /// For a running task that holds `need`: takes the task that would have those leases next if it ended
+    /// now, provided that it needs the same and `fits`. The caller runs it, or adds it again.
+    pub fn take_follower(&self, need: &Need, fits: impl FnOnce(&T) -> bool) -> Option<(usize, T)> {
+        let state = &mut *self.state();
+        self.release(state, need);
+        let next = self.next(state).filter(|_| !state.closed);
+        self.lease(state, need);
+        let queue = &state.queues[next?];
+        (queue.need == *need && fits(&queue.tasks[0].1)).then_some(())?;
+        Some(state.pop(next?))
+    }
+
+    fn lease(&self, state: &mut State<T>, need: &Need) {
+        (need.resources.iter()).for_each(|&it| state.free[it] -= self.share(need, it));
+    }
+
+    fn release(&self, state: &mut State<T>, need: &Need) {
+        (need.resources.iter()).for_each(|&it| state.free[it] += self.share(need, it));
     }
 
     fn share(&self, need: &Need, resource: usize) -> usize {
@@ -205,6 +225,28 @@ mod tests {
             done.fetch_add(1, SeqCst);
         });
         assert_eq!((done.into_inner(), most.into_inner()), (400, 2));
+    }
+
+    #[test]
+    fn a_follower_never_passes_a_task_of_lower_rank() {
+        let scheduler = Scheduler::new(vec![1, 1]);
+        let (ours, exclusive, other) = (need(&[0], false), need(&[0], true), need(&[1], false));
+        let needs = [&ours, &ours, &exclusive, &ours, &other, &ours, &ours];
+        (0..)
+            .zip(needs)
+            .for_each(|(rank, need)| scheduler.add(rank, need.clone(), need));
+        let turns = Mutex::new(Vec::new());
+        serve(&scheduler, 1, |rank, need: &Need| {
+            let followers = std::iter::from_fn(|| Some(scheduler.take_follower(need, |_| true)?.0));
+            turns
+                .lock()
+                .unwrap()
+                .push(Vec::from_iter([rank].into_iter().chain(followers)));
+        });
+        assert_eq!(
+            turns.into_inner().unwrap(),
+            [&[0, 1][..], &[2], &[3], &[4], &[5, 6]]
+        );
     }
 
     #[test]

@@ -61,9 +61,12 @@ impl Execution {
         }
         let (started, limits) = (clock::now(), self.limits(step, &targets));
         let mut branch = step.is_branch.then(|| self.enter_branch(index));
+        let reserved = self.reserved.take();
         let mut shell = self.shell(index, &mut branch, services, limits);
+        shell.reserved = reserved;
         let ran = shell.run_script(step.commands(), limits.stated);
-        let worker_failure = shell.worker_failure;
+        let (worker_failure, reserved) = (shell.worker_failure, shell.reserved);
+        self.reserved = reserved;
         let Some(ran) = ran else {
             self.pending.fill(None);
             return None;

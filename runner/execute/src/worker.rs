@@ -3,6 +3,7 @@
 //! Starting a GPU driver takes thousands of times longer than a small check, so a worker lives
 //! until something fails in it. This is the runner's side, and the child's loop is in `harness-worker`.
 
+use std::collections::VecDeque;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use harness_inventory::narrow;
 use harness_model::SelectedDevice;
-use harness_model::{Answer, CheckCall, Reply, Verb, WORKER};
+use harness_model::{Answer, CheckCall, CheckLine, Reply, Verb, WORKER};
 use harness_plan::Environment;
 use harness_process::channel::{Client, REQUEST_LIMIT};
 use harness_process::{
@@ -60,6 +61,8 @@ pub(crate) struct Worker {
     /// To the current call, once it has come.
     pub reply: Option<Reply>,
     busy: Option<Busy>,
+    /// The calls that were [sent ahead](crate::send_ahead), and that their tests have yet to make.
+    ahead: VecDeque<Vec<u8>>,
 }
 
 impl Worker {
@@ -98,33 +101,57 @@ impl Worker {
             only_compiles: false,
             reply: None,
             busy: None,
+            ahead: VecDeque::new(),
         })
     }
 
     /// Without `streams`, the output goes to the worker's own capture.
     pub fn send(
         &mut self,
-        call: CheckCall<impl Serialize>,
+        mut call: CheckCall<impl Serialize>,
         streams: Option<[BorrowedFd; 3]>,
     ) -> io::Result<()> {
-        let mut message = Vec::with_capacity(512);
-        let may_spin = self.busy.insert(Busy::new()).may_spin;
-        serde_json::to_writer(&mut message, &call)?;
-        message.push(b'\n');
-        if message.len() > REQUEST_LIMIT {
-            return Err(io::Error::other(format!(
-                "the command is over the limit of {} KiB",
-                REQUEST_LIMIT >> 10
-            )));
-        }
+        (self.reply, call.is_ahead) = (None, self.has_calls_ahead());
+        let message = encode(&call)?;
         self.history.push(&message);
-        self.reply = None;
+        match self.ahead.pop_front() {
+            None => self.transmit(&message, streams),
+            Some(sent) if sent == message && streams.is_none() => {}
+            Some(_) => return Err(io::Error::other("another check was sent ahead")),
+        }
+        Ok(())
+    }
+
+    /// Lets the worker begin a call as soon as it is free, and calls `announce` just before.
+    /// [`Self::send`] must follow with the same call.
+    pub fn send_ahead(
+        &mut self,
+        mut call: CheckCall<impl Serialize>,
+        announce: impl FnOnce(),
+    ) -> io::Result<()> {
+        call.is_ahead = true;
+        let message = encode(&call)?;
+        announce();
+        self.transmit(&message, None);
+        self.ahead.push_back(message);
+        Ok(())
+    }
+
+    pub fn serves(&self, selected: &SelectedDevice) -> bool {
+        self.selected.number == selected.number
+    }
+
+    pub fn has_calls_ahead(&self) -> bool {
+        !self.ahead.is_empty()
+    }
+
+    fn transmit(&mut self, message: &[u8], streams: Option<[BorrowedFd; 3]>) {
+        let may_spin = self.busy.get_or_insert_with(Busy::new).may_spin;
         // If it has died meanwhile, the wait says how.
         let _ = self.client.as_mut().map(|client| match streams {
-            None if may_spin => client.send_quickly(&message),
-            _ => client.send(&message, streams),
+            None if may_spin => client.send_quickly(message),
+            _ => client.send(message, streams),
         });
-        Ok(())
     }
 
     pub fn wait(
@@ -132,23 +159,26 @@ impl Worker {
         others: &mut [&mut Drain],
         deadline: Option<Instant>,
     ) -> Result<Status, Cut> {
-        let _busy = self.busy.take();
+        let has_follower = self.has_calls_ahead();
+        let _busy = self.busy.take_if(|_| !has_follower);
+        // It replies to a call that was sent ahead only when its output has been read.
+        (self.capture.drains.iter_mut()).for_each(|it| it.stops_at_end = has_follower);
         let mut drains: Vec<_> = self
             .capture
             .drains
             .iter_mut()
             .chain(others.iter_mut().map(|drain| &mut **drain))
             .collect();
-        let mut reply = self.client.as_ref().and_then(Client::quick_reply);
-        if reply.is_some() {
-            let _only_reads = wait_readable(&[], &mut drains, deadline_in(Some(Duration::ZERO)));
-        } else if let Some(client) = &mut self.client
-            && self
-                .child
-                .wait_or(Some(client.fd()), &mut drains, deadline)?
-                .is_none()
-        {
-            reply = client.reply();
+        let now = || deadline_in(Some(Duration::ZERO));
+        let mut reply = self.client.as_mut().and_then(Client::quick_reply);
+        if reply.is_some() && !has_follower {
+            let _only_reads = wait_readable(&[], &mut drains, now());
+        } else if let (None, Some(client)) = (&reply, &mut self.client) {
+            let ended = (self.child).wait_or(Some(client.fd()), &mut drains, deadline)?;
+            // It may have replied, and then died in the call that was sent ahead.
+            if ended.is_none() || wait_readable(&[client.fd()], &mut drains, now()).is_ok() {
+                reply = client.reply();
+            }
         }
         if let Some(reply) = reply.and_then(|json| serde_json::from_slice::<Reply>(&json).ok()) {
             self.capture.drains[0].push(reply.printed.as_bytes());
@@ -157,6 +187,7 @@ impl Worker {
         // It ended without a reply, which no status can turn into a pass.
         self.client = None;
         let status = self.child.wait(&mut drains, deadline)?;
+        self.capture.catch_up();
         let Status::Exit(code) = status else {
             return Ok(status);
         };
@@ -168,10 +199,43 @@ impl Worker {
         Ok(Status::Exit(reply.status.into()))
     }
 
-    /// Whether it may serve again. One in which anything failed may be damaged.
+    /// Whether it may serve again.
     pub fn is_sound(&self) -> bool {
-        let answer = self.reply.as_ref().map(|reply| reply.answer);
-        matches!(answer, Some(Answer::Right | Answer::NotClaimed))
+        self.reply.as_ref().is_some_and(|it| it.answer.is_sound())
+    }
+}
+
+fn encode(call: &CheckCall<impl Serialize>) -> io::Result<Vec<u8>> {
+    let mut message = Vec::with_capacity(512);
+    serde_json::to_writer(&mut message, call)?;
+    message.push(b'\n');
+    if message.len() > REQUEST_LIMIT {
+        let cause = format!(
+            "the command is over the limit of {} KiB",
+            REQUEST_LIMIT >> 10
+        );
+        return Err(io::Error::other(cause));
+    }
+    Ok(message)
+}
+
+impl Services {
+    /// The call that does what `line` says, and the device whose worker takes it. `None` if only a process
+    /// of its own can do that.
+    pub(crate) fn call_for_worker<'a, S>(
+        &self,
+        verb: Verb,
+        line: CheckLine<S>,
+        leased: &'a [Arc<SelectedDevice>],
+    ) -> Result<Option<(&'a Arc<SelectedDevice>, CheckCall<S>)>, String> {
+        let named = (line.devices.iter()).map(|id| leased.iter().find(|it| it.device.id == *id));
+        let devices = named.collect::<Option<Vec<_>>>().unwrap_or_default();
+        if self.wrapper.is_some() || devices.is_empty() || line.plants != self.plants {
+            return Ok(None);
+        }
+        let indices = (devices.iter()).map(|it| Ok(self.locator().required_address(it)?.index));
+        let call = CheckCall::new(verb, indices.collect::<Result<_, String>>()?, line.rest);
+        Ok(Some((devices[0], call)))
     }
 }
 
@@ -200,7 +264,7 @@ impl Pool {
     ) -> Option<Worker> {
         let mut idle = self.idle();
         let fits = |worker: &Worker| {
-            worker.selected.number == selected.number
+            worker.serves(selected)
                 && worker.client.is_some()
                 && worker.only_compiles == only_compiles
                 && Arc::ptr_eq(&worker.environment, environment)
@@ -215,7 +279,7 @@ impl Pool {
 
     /// Keeps `worker` in place of an idle one, which exits meanwhile. Otherwise a run of test programs,
     /// which take no worker, would gather a context on the device for each health check.
-    fn replace(&self, worker: Worker) {
+    pub fn replace(&self, worker: Worker) {
         let mut older = self.take(&worker.selected, &worker.environment);
         older.iter_mut().for_each(|older| older.client = None);
         let mut idle = self.idle();
@@ -246,75 +310,5 @@ impl Pool {
                 .child
                 .wait_briefly(give_up.saturating_duration_since(Instant::now()));
         }
-    }
-}
-
-/// How a health check ended, if it did not pass.
-enum Unwell {
-    Failed(String),
-    Hung(String),
-}
-
-impl Services {
-    /// Whether a fresh process can use the device. If so, it stays on as a worker.
-    ///
-    /// A device is not lost for its compiler's sake. That may end the process, so it is tried apart:
-    /// if it builds no kernel, the device need only copy.
-    pub fn check_health(
-        &self,
-        selected: &Arc<SelectedDevice>,
-        environment: &Arc<Environment>,
-        limit: Duration,
-    ) -> Result<(), String> {
-        self.locator().check_still_listed(selected)?;
-        let check = |arguments| self.run_health(selected, environment, limit, arguments);
-        match check("health") {
-            Err(Unwell::Failed(_))
-                if check("health --only copy").is_ok()
-                    && matches!(check("health --only build"), Err(Unwell::Failed(_))) =>
-            {
-                Ok(())
-            }
-            Err(Unwell::Failed(why) | Unwell::Hung(why)) => Err(why),
-            Ok(()) => Ok(()),
-        }
-    }
-
-    fn run_health(
-        &self,
-        selected: &Arc<SelectedDevice>,
-        environment: &Arc<Environment>,
-        limit: Duration,
-        arguments: &str,
-    ) -> Result<(), Unwell> {
-        let Some(address) = self.locator().address(selected) else {
-            return Ok(());
-        };
-        let failed = |error: io::Error| Unwell::Failed(error.to_string());
-        let mut worker = Worker::start(self, selected, environment).map_err(failed)?;
-        let arguments = arguments.split(' ').collect();
-        let call = CheckCall {
-            verb: Verb::Check,
-            devices: vec![address.index],
-            arguments,
-            directory: None,
-        };
-        worker.send(call, None).map_err(failed)?;
-        let status = worker.wait(&mut [], deadline_in(Some(limit)));
-        let [stdout, stderr] = worker.capture.take();
-        let finished = harness_process::Finished {
-            status,
-            stdout,
-            stderr,
-        };
-        if !finished.succeeded() {
-            return Err(match status {
-                Ok(_) => Unwell::Failed(finished.ending()),
-                Err(_) => Unwell::Hung(finished.ending()),
-            });
-        }
-        worker.history = History::default();
-        self.workers.replace(worker);
-        Ok(())
     }
 }

@@ -36,6 +36,21 @@ pub struct CheckCall<S = String> {
     pub arguments: Vec<S>,
     /// The working directory, as [`crate::text::embed`] writes it.
     pub directory: Option<String>,
+    /// It was sent before the last call's reply, and must not run unless that was [sound](Answer::is_sound).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ahead: bool,
+}
+
+impl<S> CheckCall<S> {
+    pub fn new(verb: Verb, devices: Vec<usize>, arguments: Vec<S>) -> Self {
+        Self {
+            verb,
+            devices,
+            arguments,
+            directory: None,
+            is_ahead: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +64,13 @@ pub enum Answer {
     NotClaimed,
     /// The driver ended the process in the middle of a check.
     Unfinished,
+}
+
+impl Answer {
+    /// Whether the process may serve again. One in which anything failed may be damaged.
+    pub fn is_sound(self) -> bool {
+        matches!(self, Self::Right | Self::NotClaimed)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

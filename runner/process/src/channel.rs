@@ -1,14 +1,16 @@
 //! The line between the runner and a resident child: a request, perhaps with the three standard
-//! streams to use for it, and then a reply.
+//! streams to use for it, and then a reply. One more request may be sent before that reply has come.
 
 #![allow(unsafe_code)]
 
 use std::fs::File;
 use std::io::{self, BufReader, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
+use std::time::Duration;
 
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -16,9 +18,9 @@ use rustix::net::{
 };
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
-use crate::mailbox::Mailbox;
+use crate::mailbox::{Mailbox, Slots};
 
-/// The longest request. It fits a socket's buffer, so sending never waits for the child.
+/// The longest request. Two fit a socket's buffer, so sending never waits for the child.
 pub const REQUEST_LIMIT: usize = 64 << 10;
 
 /// The runner's end.
@@ -26,25 +28,35 @@ pub struct Client {
     /// Buffered, so that a short reply takes one read.
     socket: BufReader<UnixStream>,
     mailbox: Option<Mailbox>,
+    requests: usize,
+    replies: usize,
 }
 
 impl Client {
     /// Also returns what the child needs as its standard input.
     pub fn new() -> io::Result<(Self, Stdio)> {
-        let ((socket, theirs), mailbox) = (UnixStream::pair()?, None);
-        let socket = BufReader::new(socket);
-        Ok((Self { socket, mailbox }, OwnedFd::from(theirs).into()))
+        let (socket, theirs) = UnixStream::pair()?;
+        let client = Self {
+            socket: BufReader::new(socket),
+            mailbox: None,
+            requests: 0,
+            replies: 0,
+        };
+        Ok((client, OwnedFd::from(theirs).into()))
     }
 
-    /// Sends a request, which ends in its only newline.
+    /// Sends a request, which ends in its only newline. One with `streams` must be the only one under way.
     pub fn send(&mut self, request: &[u8], streams: Option<[BorrowedFd; 3]>) -> io::Result<()> {
-        self.mailbox.iter().for_each(|it| it.request.close());
+        self.requests += 1;
+        if let Some(mailbox) = &self.mailbox {
+            mailbox.slots(self.requests).request.close();
+        }
         self.write(request, streams.as_ref().map_or(&[], |streams| streams))
     }
 
     /// As [`Self::send`], where processors are to spare for both sides to wait without sleeping.
-    /// Call [`Self::quick_reply`] before any other wait.
     pub fn send_quickly(&mut self, request: &[u8]) -> io::Result<()> {
+        self.requests += 1;
         let Some(mailbox) = &self.mailbox else {
             let Ok((mailbox, file)) = Mailbox::new() else {
                 return self.write(request, &[]);
@@ -52,8 +64,9 @@ impl Client {
             self.mailbox = Some(mailbox);
             return self.write(request, &[file.as_fd()]);
         };
-        mailbox.reply.open();
-        match mailbox.request.put(request) {
+        let slots = mailbox.slots(self.requests);
+        slots.reply.open();
+        match slots.request.put(request) {
             true => Ok(()),
             false => self.write(request, &[]),
         }
@@ -75,9 +88,15 @@ impl Client {
         socket.write_all(&request[sent..])
     }
 
-    /// Looks for the reply for a moment. After `None`, it comes through [`Self::reply`].
-    pub fn quick_reply(&self) -> Option<Vec<u8>> {
-        Some(self.mailbox.as_ref()?.reply.take()?.collect())
+    /// Begins each wait: looks for the next reply for a moment. After `None`, it comes through
+    /// [`Self::reply`].
+    pub fn quick_reply(&mut self) -> Option<Vec<u8>> {
+        self.replies += 1;
+        if !self.socket.buffer().is_empty() {
+            return self.reply();
+        }
+        let slots = self.mailbox.as_ref()?.slots(self.replies);
+        Some(slots.reply.take()?.collect())
     }
 
     /// Call it once [`Client::fd`] is readable. `None` if the child has gone.
@@ -103,6 +122,9 @@ pub struct Server {
     own_streams: [OwnedFd; 3],
     redirected: bool,
     buffer: Vec<u8>,
+    /// The part of the buffer that came after the current request.
+    unread: Range<usize>,
+    requests: usize,
 }
 
 impl Server {
@@ -122,15 +144,23 @@ impl Server {
             own_streams,
             redirected: false,
             buffer: vec![0; REQUEST_LIMIT],
+            unread: 0..0,
+            requests: 0,
         })
     }
 
     /// The next request, with its streams in place. `None` once the runner has gone.
     pub fn request(&mut self) -> io::Result<Option<&[u8]>> {
-        let quick = self.mailbox.as_ref().and_then(|it| it.request.take());
+        self.requests += 1;
+        self.buffer.copy_within(self.unread.clone(), 0);
+        let slots = self.mailbox.as_ref().map(|it| it.slots(self.requests));
+        let quick = slots.and_then(|it| it.request.take());
         let places = quick.into_iter().flatten().zip(&mut self.buffer);
-        let mut length = places.map(|(byte, place)| *place = byte).count();
-        while !self.buffer[..length].ends_with(b"\n") {
+        let mut length = self.unread.len() + places.map(|(byte, place)| *place = byte).count();
+        let end = loop {
+            if let Some(newline) = memchr::memchr(b'\n', &self.buffer[..length]) {
+                break newline + 1;
+            }
             let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
             let mut control = RecvAncillaryBuffer::new(&mut space);
             let mut free = [IoSliceMut::new(&mut self.buffer[length..])];
@@ -158,9 +188,14 @@ impl Server {
                     Err(files) => self.mailbox = files.first().map(Mailbox::map).transpose()?,
                 }
             }
-        }
-        self.may_spin = self.mailbox.as_ref().is_some_and(|it| it.reply.is_open());
-        Ok(Some(&self.buffer[..length]))
+        };
+        self.unread = end..length;
+        self.may_spin = self.slots().is_some_and(|it| it.reply.is_open());
+        Ok(Some(&self.buffer[..end]))
+    }
+
+    fn slots(&self) -> Option<&Slots> {
+        Some(self.mailbox.as_ref()?.slots(self.requests))
     }
 
     /// Whether the current request came with streams of its own.
@@ -168,24 +203,39 @@ impl Server {
         self.redirected
     }
 
+    /// Returns once the runner has read all output so far, so that it cannot mix with the next request's.
+    pub fn wait_until_output_is_read(&self) {
+        flush_output();
+        let is_unread = |pipe| rustix::io::ioctl_fionread(pipe).is_ok_and(|bytes| bytes > 0);
+        while self.own_streams[1..].iter().any(is_unread) {
+            // The runner reads no pipe while it looks into the mailbox.
+            self.slots().iter().for_each(|it| it.reply.close());
+            std::thread::sleep(Duration::from_micros(20));
+        }
+    }
+
     /// Finishes the request's output, as the end of a process would, and replies.
     pub fn reply(&mut self, reply: &[u8]) -> io::Result<()> {
         let length = u16::try_from(reply.len()).map_err(io::Error::other)?;
-        let _reader_may_be_gone = io::stdout().flush();
-        // SAFETY: a null pointer asks for all of C's streams, where a driver's output may wait.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
+        flush_output();
         if std::mem::take(&mut self.redirected) {
             use_streams(&self.own_streams)?;
         }
-        if let Some(mailbox) = self.mailbox.as_ref().filter(|_| self.may_spin) {
-            mailbox.request.open();
-            if mailbox.reply.put(reply) {
+        if let Some(slots) = self.slots().filter(|_| self.may_spin) {
+            slots.request.open();
+            if slots.reply.put(reply) {
                 return Ok(());
             }
         }
         self.socket
             .write_all(&[&length.to_ne_bytes(), reply].concat())
     }
+}
+
+fn flush_output() {
+    let _reader_may_be_gone = io::stdout().flush();
+    // SAFETY: a null pointer asks for all of C's streams, where a driver's output may wait.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
 }
 
 fn use_streams([stdin, stdout, stderr]: &[OwnedFd; 3]) -> io::Result<()> {

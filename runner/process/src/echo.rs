@@ -19,6 +19,10 @@ pub fn start(out: Box<dyn Write + Send>) {
     }));
 }
 
+pub fn is_on() -> bool {
+    SCREEN.get().is_some()
+}
+
 fn with_screen(write: impl FnOnce(&mut Screen)) {
     if let Some(screen) = SCREEN.get() {
         write(&mut screen.lock().unwrap_or_else(PoisonError::into_inner));

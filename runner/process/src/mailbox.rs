@@ -4,10 +4,10 @@
 //!
 //! A side opens its slot before it sends the message that the other will answer. It then looks for a
 //! moment, and closes the slot if nothing has come. What finds a slot closed goes through the socket.
+//! Two requests may be under way, so they take turns between two pairs of slots.
 #![allow(unsafe_code)]
 
 use std::io;
-use std::ops::Deref;
 use std::os::fd::OwnedFd;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -78,38 +78,37 @@ pub struct Slots {
     pub reply: Slot,
 }
 
+const SIZE: usize = size_of::<[Slots; 2]>();
+
 pub struct Mailbox(usize);
 
 impl Mailbox {
     /// Also returns the file that the other side maps.
     pub fn new() -> io::Result<(Self, OwnedFd)> {
         let file = memfd_create("mailbox", MemfdFlags::CLOEXEC)?;
-        ftruncate(&file, size_of::<Slots>() as u64)?;
+        ftruncate(&file, SIZE as u64)?;
         Ok((Self::map(&file)?, file))
     }
 
     /// `file` is from [`Self::new`].
     pub fn map(file: &OwnedFd) -> io::Result<Self> {
-        let (size, access) = (size_of::<Slots>(), ProtFlags::READ | ProtFlags::WRITE);
+        let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the kernel chooses an address that nothing else has.
-        let start = unsafe { mmap(null_mut(), size, access, MapFlags::SHARED, file, 0) }?;
+        let start = unsafe { mmap(null_mut(), SIZE, access, MapFlags::SHARED, file, 0) }?;
         Ok(Self(start as usize))
     }
-}
 
-impl Deref for Mailbox {
-    type Target = Slots;
-
-    fn deref(&self) -> &Slots {
+    /// Those of the request with this number, and of its reply.
+    pub fn slots(&self, number: usize) -> &Slots {
         // SAFETY: the mapping is that large and lives as long as this, and it holds only atomics.
-        unsafe { &*(self.0 as *const Slots) }
+        unsafe { &(*(self.0 as *const [Slots; 2]))[number % 2] }
     }
 }
 
 impl Drop for Mailbox {
     fn drop(&mut self) {
         // SAFETY: this owns the mapping, and nothing borrows it any more.
-        let _ = unsafe { munmap(self.0 as _, size_of::<Slots>()) };
+        let _ = unsafe { munmap(self.0 as _, SIZE) };
     }
 }
 
@@ -120,7 +119,8 @@ mod tests {
     #[test]
     fn only_an_open_slot_takes_a_message_and_only_one_that_fits() {
         let (ours, file) = Mailbox::new().unwrap();
-        let (slot, theirs) = (&ours.reply, Mailbox::map(&file).unwrap());
+        let mapped = Mailbox::map(&file).unwrap();
+        let (slot, theirs) = (&ours.slots(1).reply, mapped.slots(1));
         assert!(!theirs.reply.put(b"early"));
         slot.open();
         assert!(theirs.reply.put(b"in time"));

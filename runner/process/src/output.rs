@@ -74,6 +74,8 @@ pub struct Drain {
     pub kept: Clipped,
     /// Gets all that comes, and not only what is kept.
     pub copy_to: Option<Box<dyn Write + Send>>,
+    /// What the pipe holds when a wait ends is left for the next wait.
+    pub stops_at_end: bool,
     close_after: u64,
 }
 
@@ -85,6 +87,7 @@ impl Drain {
             pipe: Some(pipe),
             kept: Clipped::new(limit),
             copy_to: None,
+            stops_at_end: false,
             close_after: u64::MAX,
         })
     }

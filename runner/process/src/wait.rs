@@ -24,7 +24,7 @@ pub fn deadline_in(limit: Option<Duration>) -> Option<Instant> {
 }
 
 /// Waits until one of `fds` is readable or closed, and returns its position. Whatever had been
-/// written to `drains` by then has been read.
+/// written to `drains` by then has been read, unless they [stop at the end](Drain::stops_at_end).
 pub fn wait_readable(
     fds: &[BorrowedFd],
     drains: &mut [&mut Drain],
@@ -43,11 +43,12 @@ pub fn wait_readable(
             left.and_then(|left| Timespec::try_from(left).ok()).as_ref(),
         );
         let ready: Vec<_> = watched.iter().map(|fd| !fd.revents().is_empty()).collect();
+        let end = ready[..fds.len()].iter().position(|&ready| ready);
         let open = drains.iter_mut().filter(|drain| drain.fd().is_some());
         open.zip(&ready[fds.len() + 1..])
-            .filter(|(_, ready)| **ready)
+            .filter(|(drain, ready)| **ready && !(drain.stops_at_end && end.is_some()))
             .for_each(|(drain, _)| drain.read());
-        if let Some(position) = ready[..fds.len()].iter().position(|&ready| ready) {
+        if let Some(position) = end {
             return Ok(position);
         } else if stop::is_requested() {
             return Err(Cut::Stopped);

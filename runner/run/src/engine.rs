@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use harness_execute::{Need, Ran, Scheduler, Services, launches_kernels};
+use harness_execute::{Need, Ran, Reserved, Scheduler, Services, launches_kernels};
 use harness_model::{Attempt, Judgement, Problem, ProblemKind, Verdict};
 use harness_plan::{Job, PlannedJob, Step, Work};
 use harness_process::{deadline_in, stop, wait_readable};
@@ -105,7 +105,7 @@ impl Engine<'_, '_> {
         }
     }
 
-    fn queue_beginning(&self, rank: usize, planned: PlannedJob) {
+    pub fn queue_beginning(&self, rank: usize, planned: PlannedJob) {
         let (config, devices) = (planned.config(), planned.first_devices());
         let need = self.resources.need([config], devices, &Isolation::None);
         self.scheduler.add(rank, need, Task::Begin(planned));
@@ -193,11 +193,13 @@ impl Engine<'_, '_> {
                 self.services.compile_ahead(&planned.job());
                 self.queue_beginning(rank, planned);
             }
-            Task::Begin(job) => self.step(
-                rank,
-                Progress::new(Arc::new(job.into_job()), Isolation::None),
-            ),
-            Task::Continue(progress) => self.step(rank, *progress),
+            Task::Begin(planned) => {
+                let job = Arc::new(planned.into_job());
+                if self.step(rank, Progress::new(job.clone(), Isolation::None), &mut None) {
+                    self.run_followers(&job);
+                }
+            }
+            Task::Continue(progress) => _ = self.step(rank, *progress, &mut None),
             Task::Batch(batch) => self.run_batch(rank, *batch),
             Task::Offer(shared, device) => {
                 // A lost device leaves the task to the others, unless it is the last to be asked.
@@ -219,16 +221,24 @@ impl Engine<'_, '_> {
         }
     }
 
-    /// Runs the step for which the leases are held, and queues the next.
-    fn step(&self, rank: usize, mut progress: Progress) {
+    /// Runs the step for which the leases are held, and queues the next. Returns whether it passed
+    /// in a [`TRIFLE`]. `reserved` is as in [`harness_execute::Execution::reserved`].
+    pub fn step(
+        &self,
+        rank: usize,
+        mut progress: Progress,
+        reserved: &mut Option<Reserved>,
+    ) -> bool {
         let leased = progress.execution.next_step();
         self.skip_lost_devices(&mut progress);
-        if let Some(index) = leased.filter(|&index| progress.execution.next_step() == Some(index)) {
-            self.run_step(&mut progress, index);
-        }
+        progress.execution.reserved = reserved.take();
+        let index = leased.filter(|&index| progress.execution.next_step() == Some(index));
+        let is_trifle = index.is_some_and(|index| self.run_step(&mut progress, index));
+        *reserved = progress.execution.reserved.take();
         if !stop::is_requested() && progress.advance() {
             self.queue(rank, Task::Continue(Box::new(progress)));
         }
+        is_trifle
     }
 
     /// A target on a lost device goes to the equal devices that are left, or else is SKIPPED.
@@ -255,7 +265,7 @@ impl Engine<'_, '_> {
         }
     }
 
-    fn run_step(&self, progress: &mut Progress, index: usize) {
+    fn run_step(&self, progress: &mut Progress, index: usize) -> bool {
         let job = progress.job.clone();
         let step = &job.steps[index];
         let running: Vec<_> = step
@@ -264,7 +274,10 @@ impl Engine<'_, '_> {
             .copied()
             .filter(|&target| progress.execution.is_pending(target))
             .collect();
-        lock(&self.recorder).start(running.iter().map(|&target| job.targets[target].number));
+        match progress.execution.reserved {
+            Some(_) => lock(&self.recorder).flush(),
+            None => lock(&self.recorder).start(running.iter().map(|&it| job.targets[it].number)),
+        }
         if job.config.exclusive {
             self.end_idle_probes(step);
             let others = step
@@ -285,9 +298,11 @@ impl Engine<'_, '_> {
             finished,
             (!step.devices.is_empty()).then(|| started..Instant::now()),
         );
-        if !have_passed || started.elapsed() >= TRIFLE {
+        let is_trifle = have_passed && started.elapsed() < TRIFLE;
+        if !is_trifle {
             lock(&self.recorder).flush();
         }
+        is_trifle
     }
 
     /// Returns the targets that the step finished; none if the run is stopping.

@@ -10,6 +10,7 @@ mod changes;
 mod engine;
 pub mod failed;
 mod folders;
+mod followers;
 mod health;
 mod inputs;
 mod kernel_log;

@@ -80,12 +80,8 @@ fn locate_and_serve(verb: Verb, arguments: Vec<String>) -> Result<u8, Diagnostic
         error.exit = Exit::Incomplete;
         error
     })?;
-    let call = CheckCall {
-        verb,
-        devices: addresses.iter().map(|address| address.index).collect(),
-        arguments: line.rest,
-        directory: None,
-    };
+    let indices = addresses.iter().map(|address| address.index);
+    let call = CheckCall::new(verb, indices.collect(), line.rest);
     let driver = &addresses[0].driver;
     let served = if driver.env.is_empty() && stack.env.is_empty() {
         serve_guarded(driver.api, line.plants, &call)

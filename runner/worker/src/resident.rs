@@ -14,8 +14,12 @@ const PRINTED_LIMIT: usize = 1000;
 pub fn serve_resident(api: &str, plants: Vec<String>) -> io::Result<()> {
     let mut session = LazySession::new(api.parse().map_err(io::Error::other)?, plants);
     let mut server = Server::from_stdin()?;
+    let mut is_sound = true;
     while let Some(message) = server.request()? {
         let call: CheckCall = serde_json::from_slice(message)?;
+        if call.is_ahead && !is_sound {
+            continue;
+        }
         if let Some(directory) = &call.directory {
             std::env::set_current_dir(text::to_os(directory))?;
         }
@@ -27,6 +31,10 @@ pub fn serve_resident(api: &str, plants: Vec<String>) -> io::Result<()> {
             // That folder is about to be removed, and compilers fail in one that is gone.
             std::env::set_current_dir("/")?;
         }
+        if call.is_ahead {
+            server.wait_until_output_is_read();
+        }
+        is_sound = reply.answer.is_sound();
         server.reply(&serde_json::to_vec(&reply)?)?;
     }
     // The driver frees all of it faster at exit than we could piece by piece.

@@ -9,6 +9,7 @@ use crate::{Check, Failure, Fixture};
 
 /// Copy bytes, and verify them and the guards around them
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Copy {
     #[command(flatten)]
     ends: Ends,
@@ -21,6 +22,7 @@ pub struct Copy {
 
 /// Copy pitched rows, and verify them, the padding between them and the guards around them
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Copy2d {
     #[command(flatten)]
     ends: Ends,

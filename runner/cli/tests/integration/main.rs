@@ -30,6 +30,7 @@ mod resuming;
 mod running;
 mod scenario;
 mod selfcheck;
+mod send_ahead;
 mod shell;
 mod slurm;
 mod spread;

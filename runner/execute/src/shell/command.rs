@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use harness_model::text::{embed, to_os};
-use harness_model::{CheckCall, CheckLine, Verb};
+use harness_model::{CheckLine, Verb};
 use harness_process::{Cut, Status, find_program, own_program};
 
 use super::builtins::Printed;
@@ -16,7 +16,7 @@ use super::pipeline::{Program, Role, Started, Work};
 use super::streams::{Stream, Streams, UNREDIRECTED};
 use super::{Ended, Halt, Shell, Simple};
 use crate::worker::Worker;
-use crate::{Wrapper, tools};
+use crate::{Reserved, Wrapper, tools};
 
 const SH_WORDS: [&str; 12] = [
     "if", "for", "while", "case", "{", "exit", "set", "unset", "source", "ulimit", "exec", ".",
@@ -140,37 +140,22 @@ impl Shell<'_> {
         let is_changed = invocation.starts_empty
             || !invocation.changes.is_empty()
             || !self.state.changes.is_empty();
-        let leased = line.devices.iter().map(|id| {
-            self.devices
-                .iter()
-                .find(|selected| selected.device.id == *id)
-        });
-        let devices = leased.collect::<Option<Vec<_>>>().unwrap_or_default();
-        let is_wrapped = self.services.wrapper.is_some();
-        if is_changed || is_wrapped || devices.is_empty() || line.plants != self.services.plants {
+        if is_changed {
             return Ok(None);
         }
-        let indices = devices.iter().map(|selected| {
-            let address = self
-                .services
-                .locator()
-                .required_address(selected)
-                .map_err(Halt::Broken);
-            address.map(|address| address.index)
-        });
-        let call = CheckCall {
-            verb,
-            devices: indices.collect::<Result<_, _>>()?,
-            arguments: line.rest,
-            directory: (verb == Verb::Launch).then(|| embed(&self.state.cwd)),
+        let call = self.services.call_for_worker(verb, line, self.devices);
+        let Some((selected, mut call)) = call.map_err(Halt::Broken)? else {
+            return Ok(None);
         };
+        call.directory = (verb == Verb::Launch).then(|| embed(&self.state.cwd));
         let environment = &self.config.environment;
-        let mut worker = match (!self.isolate)
-            .then(|| self.services.workers.take(devices[0], environment))
-            .flatten()
-        {
-            Some(worker) => Box::new(worker),
-            None => Box::new(Worker::start(self.services, devices[0], environment)?),
+        let idle = || self.services.workers.take(selected, environment);
+        let mut worker = match self.reserved.take() {
+            Some(Reserved(worker)) => worker,
+            None => Box::new(match (!self.isolate).then(idle).flatten() {
+                Some(worker) => worker,
+                None => Worker::start(self.services, selected, environment)?,
+            }),
         };
         if matches!(
             streams,

@@ -22,7 +22,7 @@ impl Word {
         }
     }
 
-    pub(super) fn is_glob(&self) -> bool {
+    pub(crate) fn is_glob(&self) -> bool {
         self.wildcards
             .iter()
             .any(|&at| self.text[at..].starts_with(['*', '?']))

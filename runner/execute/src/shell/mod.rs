@@ -27,12 +27,13 @@ use ending::{Ended, Halt};
 use harness_model::{Build, CacheUse, Metrics, REPLIES};
 use harness_plan::{Command, JobConfig, SelectedDevices};
 use harness_process::{Capture, Clipped, Family, Status};
+pub(crate) use script::is_bare;
 pub use syntax::{Join, Line, Redirect, Simple, Word, parse};
 pub use transcript::{script_of, script_opening};
 
 use crate::repeat::WorkerFailure;
 use crate::scratch::Scratch;
-use crate::{Services, metrics};
+use crate::{Reserved, Services, metrics};
 
 /// How much of each stream of one command is kept.
 pub(crate) const OUTPUT_LIMIT: usize = 64 << 10;
@@ -84,6 +85,8 @@ pub(crate) struct Shell<'a> {
     capture: Option<Capture>,
     /// Checks get a fresh process each.
     pub isolate: bool,
+    /// As in [`crate::Execution::reserved`].
+    pub reserved: Option<Reserved>,
     pub log: Clipped,
     pub notes: Vec<String>,
     /// Set if the line that failed had a resident worker.
@@ -123,6 +126,7 @@ impl<'a> Shell<'a> {
             mask: None,
             capture: None,
             isolate: services.isolate,
+            reserved: None,
             log: Clipped::new(4 * OUTPUT_LIMIT),
             notes: Vec::new(),
             worker_failure: None,

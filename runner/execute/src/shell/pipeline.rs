@@ -12,9 +12,9 @@ use harness_process::{Capture, Child, Cut, Drain, Start, Status, deadline_in};
 use super::ending::{Negation, decide, overrule};
 use super::streams::{Stream, Streams, UNREDIRECTED, our_own_streams};
 use super::{Ended, Halt, Join, Shell};
-use crate::Watch;
 use crate::execution::leftovers_note;
 use crate::worker::Worker;
+use crate::{Reserved, Watch};
 
 /// When a reader ends early, as `head` does, its writer may go on for this long, so that its own
 /// status counts, as in lit. One that writes still more is endless, as `yes` is, and is cut off.
@@ -171,6 +171,9 @@ impl Shell<'_> {
         }
         for command in started {
             match command.work {
+                Work::Worker(worker) if worker.is_sound() && worker.has_calls_ahead() => {
+                    self.reserved = Some(Reserved(worker));
+                }
                 Work::Worker(worker) if worker.is_sound() && !self.isolate => {
                     self.services.workers.give_back(*worker);
                 }

@@ -117,7 +117,7 @@ impl Shell<'_> {
 }
 
 /// Whether it is one command with no `not` and no redirection, which any shell can repeat.
-fn is_bare(line: &Line) -> bool {
+pub(crate) fn is_bare(line: &Line) -> bool {
     let [(_, pipeline)] = &line[..] else {
         return false;
     };
