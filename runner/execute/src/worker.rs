@@ -219,15 +219,17 @@ fn encode(call: &CheckCall<impl Serialize>) -> io::Result<Vec<u8>> {
     Ok(message)
 }
 
+/// A call, and the device whose worker takes it.
+type AddressedCall<'a, S> = (&'a Arc<SelectedDevice>, CheckCall<S>);
+
 impl Services {
-    /// The call that does what `line` says, and the device whose worker takes it. `None` if only a process
-    /// of its own can do that.
+    /// The call that does what `line` says. `None` if only a process of its own can do that.
     pub(crate) fn call_for_worker<'a, S>(
         &self,
         verb: Verb,
         line: CheckLine<S>,
         leased: &'a [Arc<SelectedDevice>],
-    ) -> Result<Option<(&'a Arc<SelectedDevice>, CheckCall<S>)>, String> {
+    ) -> Result<Option<AddressedCall<'a, S>>, String> {
         let named = (line.devices.iter()).map(|id| leased.iter().find(|it| it.device.id == *id));
         let devices = named.collect::<Option<Vec<_>>>().unwrap_or_default();
         if self.wrapper.is_some() || devices.is_empty() || line.plants != self.plants {

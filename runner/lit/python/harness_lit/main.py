@@ -17,7 +17,7 @@ from . import adapt, describe, serve, wire
 
 
 def main(runner: socket.socket, request: dict[str, Any]) -> None:
-    # All that is made here stays, so looking for garbage among a large suite's tests only takes time.
+    # The tests all stay, so looking for garbage while they are found would only take time.
     gc.disable()
     sys.argv = ["lit", *map(wire.native, request["paths"])]
     announce_configs(runner)
